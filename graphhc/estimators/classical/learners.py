@@ -112,7 +112,9 @@ class Svm(Learner):
 
     def fit(self, x: csr_array, y: csr_array, one_of: bool) -> Fitted:
         # One call is faster for a small problem; class by class, weights never pile up densely.
-        at_once = one_of and x.shape[1] * y.shape[1] < 10_000_000
+        # With one of three or more classes a document, that call fits the same yes-or-no models.
+        single = one_of or (y.shape[1] > 2 and (np.diff(y.indptr) == 1).all())
+        at_once = bool(single and x.shape[1] * y.shape[1] < 10_000_000)
         return super().fit(x.astype(np.float64), y, at_once)
 
     def logits(self, x: csr_array, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -34,7 +34,7 @@ class Node(NamedTuple):
         level: The depth of the labels, which picks the learner.
         always: Labels that every document here has, and that need no classifier.
         labels: The other labels. In a one-of choice, a further class may stand for none of them.
-        experts: ``{"terms", "fitted"}``: one for all classes or, per node, one for each.
+        experts: ``{"terms", "fitted"}``: one for all classes, or one for each.
     """
 
     level: int
@@ -152,8 +152,9 @@ class Strategy:
         one_of = bool(self.mode == "one-of" or (self.mode == "auto" and answers.max() == 1))
         if one_of and not answers.all():
             y = hstack([y, csr_array((answers == 0)[:, None])], format="csr")
-        if self.name == "per-node":
-            experts = [self._fit_expert(level, x, y[:, [i]], False) for i in range(y.shape[1])]
+        if self.name == "per-node":  # its classifiers are fitted apart only to choose their terms
+            own = [y[:, [i]] for i in range(y.shape[1])] if _at(self.features, level) else [y]
+            experts = [self._fit_expert(level, x, part, False) for part in own]
         else:
             if one_of and answers.max() > 1:  # a document with two labels teaches each in turn
                 x = x[ragged.row_numbers(y.indptr)]

@@ -166,3 +166,11 @@ def test_too_large_a_problem_names_a_model_that_can(monkeypatch):
 def test_bad_parameters_are_named(params, message):
     with pytest.raises(InputError, match=message):
         fitted(**params)
+
+
+@pytest.mark.parametrize("learner", learners.LEARNERS)
+def test_per_node_classifiers_are_the_same_fitted_together_or_apart(learner):
+    models = [fitted("per-node", learner=learner, features=limit) for limit in (None, 1000)]
+    assert [len(model.strategy_.nodes[TOP].experts) for model in models] == [1, 3]
+    together, apart = (model.decision_function(["cat car", "glue"]).toarray() for model in models)
+    np.testing.assert_allclose(together, apart, atol=0.02 if learner == "svm" else 1e-5)
