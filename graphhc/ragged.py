@@ -30,13 +30,22 @@ def places_in_rows(rows: np.ndarray) -> np.ndarray:
 
 def best_of_rows(rows: np.ndarray, values: np.ndarray, k: int) -> np.ndarray:
     """Mark the ``k`` highest values in each row. ``rows`` is sorted; the earlier wins a tie."""
-    best = np.ones(len(rows), bool)
-    crowded = (np.bincount(rows)[rows] > k).nonzero()[0]
-    if len(crowded):
+    lengths = np.bincount(rows)
+    best, crowded = np.ones(len(rows), bool), (lengths > k).repeat(lengths)
+    if len(rows) > 8 * k * len(lengths) > 0:  # most values are then not worth sorting
+        best = values >= _floors(lengths, values, k).repeat(lengths)
+    if len(crowded := (crowded & best).nonzero()[0]):
         rows, values = rows[crowded], values[crowded].astype(np.float64)
         order = (rows - values / (2 * np.abs(values).max() + 1)).argsort(kind="stable")
         best[crowded[order]] = places_in_rows(rows) < k
     return best
+
+
+def _floors(lengths: np.ndarray, values: np.ndarray, k: int) -> np.ndarray:
+    """A value that ``k`` of each long row's reach: the lowest peak of its ``k`` stretches."""
+    starts = offsets_of(lengths)[:-1, None] + lengths[:, None] * np.arange(k) // k
+    peaks = np.maximum.reduceat(values, starts.ravel()).reshape(-1, k)
+    return np.where(lengths > k, peaks.min(axis=1), -np.inf)
 
 
 def find(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:

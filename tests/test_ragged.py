@@ -28,8 +28,9 @@ def test_select_takes_rows_in_any_order_and_more_than_once(rows, data):
     assert lengths.tolist() == [len(rows[i]) for i in chosen]
 
 
-@given(ROWS, st.integers(0, 4), st.sampled_from([1, 1e-4, 1e6]))
-def test_best_of_rows_is_a_stable_sort_of_each_row(rows, k, scale):
+@given(ROWS, st.integers(0, 4), st.sampled_from([1, 1e-4, 1e6]), st.sampled_from([0, 500]))
+def test_best_of_rows_is_a_stable_sort_of_each_row(rows, k, scale, long):
+    rows.insert(len(rows) // 2, np.random.default_rng(k).integers(-99, 99, long).tolist())
     items, offsets = flat(rows)
     expected = []
     for row in rows:

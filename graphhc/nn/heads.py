@@ -27,7 +27,13 @@ class LabelLayer(nn.Module):
         self.scale = _PACE / width**0.5
 
     def forward(self, x: Tensor, labels: Tensor) -> Tensor:
-        return self.bias(labels).T.addmm(x, self.table(labels).T, alpha=self.scale)
+        return self.bias(labels).T.addmm(x, self._rows(labels).T, alpha=self.scale)
+
+    def _rows(self, labels: Tensor) -> Tensor:
+        """Prediction asks for all the labels, or a whole level. Those need no copy."""
+        if not torch.is_grad_enabled() and len(labels) and (labels.diff() == 1).all():
+            return self.table.weight[labels[0] : labels[-1] + 1]
+        return self.table(labels)
 
 
 class FlatHead(nn.Module):

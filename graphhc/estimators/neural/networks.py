@@ -50,16 +50,22 @@ class HeadNetwork(GraphNetwork):
             loss = loss + recursive * self.recursive(self.head.output.table(labels), edges)
         return loss
 
-    def logits(self, documents: Encoded, labels: Tensor | slice) -> Tensor:
-        every = self._tensor(np.arange(len(self.families.of)))
-        estimates = self.head(documents, every, None)
-        return _average(estimates.reshape(-1, *estimates.shape[-2:]))[:, labels]
+    def logits(self, documents: Encoded, labels: Tensor) -> Tensor:
+        return _average(self._estimates(documents)[:, :, labels])
 
     def beam(self, documents: Encoded, width: int, guide: Guide | None = None) -> Beam:
-        logits = self.logits(documents, slice(None)).cpu().numpy()
-        return search(
-            lambda rows, labels: logits[rows, labels], len(logits), self.families, width, guide
-        )
+        estimates = self._estimates(documents)
+        flat, size = estimates.flatten(1), estimates.shape[2]
+
+        def match(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+            return _average(flat[:, self._tensor(rows * size + labels)]).cpu().numpy()
+
+        return search(match, estimates.shape[1], self.families, width, guide)
+
+    def _estimates(self, documents: Encoded) -> Tensor:
+        """Return ``[K, B, L]`` logits."""
+        estimates = self.head(documents, self._tensor(np.arange(len(self.families.of))), None)
+        return estimates.reshape(-1, *estimates.shape[-2:])
 
 
 def _average(estimates: Tensor) -> Tensor:
