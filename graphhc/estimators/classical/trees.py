@@ -27,7 +27,7 @@ class HMCTreeClassifier(BagOfWordsClassifier):
     """
 
     features: int = 2000
-    min_samples_leaf: int = 3
+    min_samples_leaf: int = 2
     max_depth: int | None = None
 
     _dense_targets = True
