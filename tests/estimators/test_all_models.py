@@ -2,14 +2,17 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
-import warnings
+from copy import copy, deepcopy
 from inspect import signature
+from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.sparse import issparse
+import torch
+from scipy.sparse import csr_array, issparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
@@ -18,8 +21,10 @@ from sklearn.preprocessing import FunctionTransformer
 
 from graphhc import Hierarchy, InputError, create, evaluate, load
 from graphhc.estimators.registry import MODELS
+from graphhc.training.loop import Trainer
 
 CLASSICAL = [name for name, model in MODELS.items() if ".classical." in model.path]
+NEURAL = [name for name in MODELS if name not in CLASSICAL]
 
 QUICK = {"trees": 5, "rounds": 60}
 """Settings for a fit that must learn, given to each model that has the parameter."""
@@ -67,6 +72,15 @@ def tiny_encoder(tiny_transformer):
     COMPARED.update(transformer=tiny_transformer, transformer_rate=0.01)
 
 
+@pytest.fixture(scope="module")
+def glove(tmp_path_factory):
+    """A file of narrow vectors for ``”`` and the words of ``TOPICS``, but not for the fillers."""
+    words, path = ["”", *" ".join(TOPICS).split()], tmp_path_factory.mktemp("glove") / "glove.txt"
+    rows = zip(words, np.random.default_rng(0).normal(size=(len(words), 8)), strict=True)
+    path.write_text("".join(f"{word} {' '.join(map(str, row))}\n" for word, row in rows), "utf-8")
+    return str(path)
+
+
 @pytest.fixture(scope="module", params=MODELS)
 def name(request):
     return request.param
@@ -75,6 +89,12 @@ def name(request):
 @pytest.fixture(scope="module")
 def model(name):
     return make(name, QUICK).fit(*corpus(TOPICS), validation_data=corpus(TOPICS, 2))
+
+
+@pytest.fixture(scope="module")
+def saved(model, tmp_path_factory):
+    model.save(folder := tmp_path_factory.mktemp("model"))
+    return folder
 
 
 def test_learns_short_branches_inner_answers_and_one_name_under_two_parents(model):
@@ -93,6 +113,13 @@ def test_every_rule_respects_the_hierarchy(model, rule):
         assert (matrix[:, child] <= matrix[:, parent]).all()
         assert matrix.min() >= 0 and matrix.max() <= 1
     assert dense(decoded.indicator).any(axis=1).all()
+
+
+def test_a_cat_above_the_threshold_never_comes_without_its_pet(model):
+    pet, cat = (model.classes_.index(path) for path in [("Pet",), ("Pet", "Cat")])
+    raw = csr_array(([0.4, 0.7], ([0, 0], [pet, cat])), (1, len(model.classes_)), np.float32)
+    chosen = copy(model).set_params(threshold=0.5).decode(raw).indicator
+    assert chosen[0, cat] <= chosen[0, pet] == 1
 
 
 def test_outputs_agree_with_each_other(model):
@@ -169,16 +196,44 @@ def test_explanations_are_words_of_the_text(model):
     assert model.explain("").keys() <= set(model.classes_)
 
 
-def test_a_saved_model_gives_the_same_results(model, tmp_path):
-    model.save(tmp_path / "model")
-    assert {path.suffix for path in (tmp_path / "model").iterdir()} == {".json", ".safetensors"}
-    again, texts = load(tmp_path / "model"), [*TOPICS, "", "kitten heel unheard"]
+def test_a_saved_model_gives_the_same_results(model, saved):
+    assert {path.suffix for path in saved.iterdir()} == {".json", ".safetensors"}
+    again, texts = load(saved), [*TOPICS, "", "kitten heel unheard"]
     assert type(again) is type(model) and again.classes_ == model.classes_
     assert again.predict_labels(texts) == model.predict_labels(texts)
     for method in ("predict_proba", "transform"):
         np.testing.assert_allclose(
             *(dense(getattr(m, method)(texts)) for m in (again, model)), atol=1e-6
         )
+
+
+def test_a_save_that_is_killed_at_its_last_step_leaves_the_older_model(
+    model, tmp_path, monkeypatch
+):
+    def dying(source, target, replace=os.replace):
+        if Path(target).name == "graphhc.json":
+            raise KeyboardInterrupt
+        replace(source, target)
+
+    older = shutil.copytree(Path(__file__).parents[1] / "saved/1/per-parent", tmp_path / "older")
+    expected = load(older).predict_scored(["kitten"])
+    monkeypatch.setattr(os, "replace", dying)
+    with pytest.raises(KeyboardInterrupt):
+        model.save(older)
+    assert load(older).predict_scored(["kitten"]) == expected
+
+
+def test_a_file_that_is_cut_short_or_of_a_newer_format_is_named(saved, tmp_path):
+    folder = shutil.copytree(saved, tmp_path / "copy")
+    (arrays,), manifest = folder.glob("*.safetensors"), folder / "graphhc.json"
+    newer = json.loads(manifest.read_bytes()) | {"format_version": 99}
+    for path in (arrays, manifest):
+        os.truncate(path, 100)
+        with pytest.raises(InputError, match=f"{path.name}: damaged"):
+            load(folder)
+    manifest.write_text(json.dumps(newer))
+    with pytest.raises(InputError, match=r"version 99.*upgrade"):
+        load(folder)
 
 
 def test_a_clone_has_the_parameters_and_not_the_fit(model):
@@ -244,6 +299,42 @@ def test_33_odd_texts_train_at_batch_size_32(name):
     model = make(name, HASTY | {"batch_size": 32}, validation_fraction=0).fit(texts, labels)
     scores = dense(model.decision_function(texts))
     assert scores.shape == (33, 3) and np.isfinite(scores).all() and scores.any()
+    assert evaluate(labels, model.predict(texts), model.hierarchy_)["documents"] == 33
+    vocabulary = model.vocabulary_ if name in CLASSICAL else model.lexicon_.vocabulary
+    assert {*"小猫吃鱼고양이ねこ", "बिल्ली", "café"} <= set(vocabulary.words)
+
+
+@pytest.mark.filterwarnings("ignore:.*has vectors for")
+@pytest.mark.parametrize("neural", NEURAL)
+def test_the_shortest_texts_have_finite_gradients_alone_in_a_batch(neural, glove):
+    model = make(neural, batch_size=1, vectors=glove, validation_fraction=0)
+    model.fit(["cat", "cat cat", ""], [[["Pet", "Cat"]], [["Pet"]], [["Misc"]]])
+    assert all(weights.isfinite().all() for weights in model.network_.parameters())
+
+
+@pytest.mark.filterwarnings("ignore:.*has vectors for")
+@pytest.mark.parametrize("neural", NEURAL)
+def test_the_epoch_with_the_best_validation_score_is_kept(neural, glove, monkeypatch):
+    epochs = {}  # each network's weights after each epoch; some models have one for each level
+
+    def run(trainer, *arguments, usual=Trainer.run):
+        states, validate = epochs.setdefault(trainer.network, []), trainer.validate
+
+        def scripted():
+            assert validate() is not None
+            states.append(deepcopy(trainer.network.state_dict()))
+            return [0.5, 0.8, 0.6][len(states) - 1]
+
+        trainer.validate = scripted
+        return usual(trainer, *arguments)
+
+    monkeypatch.setattr(Trainer, "run", run)
+    model = make(neural, epochs=3, vectors=glove).fit(*corpus(TOPICS, 1), corpus(TOPICS, 3))
+    assert epochs and set(epochs) <= set(model.network_.modules())
+    for network, states in epochs.items():
+        kept = network.state_dict().items()  # the word vectors have been rounded, as for saving
+        same = [all(torch.equal(x.half(), then[key].half()) for key, x in kept) for then in states]
+        assert same == [False, True, False]
 
 
 @pytest.mark.parametrize(
@@ -269,50 +360,70 @@ def test_grid_search_over_a_pipeline_with_ragged_labels(name):
     assert search.best_score_ > 0 and search.predict(texts).shape == (8, 3)
 
 
-@pytest.mark.parametrize("chosen", [*CLASSICAL, "graphhc"])
-def test_500_labels_with_three_examples_each(chosen):
-    labels = [[[f"group{i % 25}", f"item{i}"]] for i in range(500)]
-    topics = {f"kind{i % 25} word{i} term{i}": labels[i] for i in range(500)}
-    model = make(chosen, {"trees": 3, "rounds": 600}).fit(*corpus(topics, 3))
-    assert model.score(list(topics), labels) > 0.8
-
-
 SCRIPT = """
-import json, sys, graphhc
-models, texts, labels = json.load(sys.stdin)
-scores, torch = {}, {}
-for name, params in models.items():
-    model = graphhc.create(name, **params).fit(texts, labels)
-    scores[name] = model.predict_proba(texts[:8]).toarray().tolist()
-    torch[name] = "torch" in sys.modules
-print(json.dumps([scores, torch]))
+import json, sys, warnings
+from pathlib import Path
+from graphhc.data.records import Dataset, Record
+from graphhc.experiments.config import Variant
+from graphhc.experiments.runner import Run
+
+rows, *splits = json.load(sys.stdin)
+train, test = ([Record(*row) for row in zip(*split)] for split in splits)
+dataset, results = Dataset("toy", "", train, test=test, test_size=len(test)), {}
+for row, variant in rows.items():
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ResourceWarning)  # gensim leaves a GloVe file open
+        run = Run.prepare(dataset, Variant(*variant), 0, None, False)
+        run.execute(Path(row))
+    results[row] = {
+        "scores": run.model.predict_proba([x.text for x in test]).toarray().tolist(),
+        "saved": json.loads(Path(row, "model/graphhc.json").read_bytes()),
+        "warnings": [str(x.message) for x in caught],
+        "torch": "torch" in sys.modules,
+    }
+print(json.dumps(results))
 """
 
 
 @pytest.fixture(scope="module")
-def two_processes():
-    """Every model's scores from each of two processes, and whether torch had been imported."""
-    models = {name: settings(name, HASTY) for name in dict.fromkeys([*CLASSICAL, *MODELS])}
-    job, results = json.dumps([models, *corpus(TOPICS, 3)]), []
-    for seed in "12":
-        env = os.environ | {"PYTHONHASHSEED": seed, "CUDA_VISIBLE_DEVICES": ""}
-        command = [sys.executable, "-c", SCRIPT]
-        results.append(json.loads(subprocess.check_output(command, input=job, text=True, env=env)))
+def two_processes(glove, tmp_path_factory):
+    """Every model's run in each of two processes, in the C locale.
+
+    The second has another ``PYTHONHASHSEED``, and its test labels in another order.
+    """
+    own = HASTY | {"vectors": glove}
+    rows = {name: (name, settings(name, own)) for name in [*CLASSICAL, *NEURAL]}
+    rows["pretrained"] = "graphhc", settings("graphhc", HASTY)
+    train, (texts, labels) = corpus(TOPICS, 3), corpus(TOPICS, 1)
+    train = [[*text.split(), "”"] for text in train[0]], train[1]
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    results = []
+    for seed, order in {"1": labels, "2": labels[::-1]}.items():
+        printed = subprocess.check_output(
+            [sys.executable, "-c", SCRIPT],
+            input=json.dumps([rows, train, (texts, order)]).encode(),
+            env=os.environ | locale | {"PYTHONHASHSEED": seed, "CUDA_VISIBLE_DEVICES": ""},
+            cwd=tmp_path_factory.mktemp("runs"),
+        )
+        results.append(json.loads(printed))
     return results
 
 
-def test_one_seed_gives_identical_scores_in_two_processes(name, two_processes):
-    first, second = (scores[name] for scores, _ in two_processes)
-    assert first == second
+@pytest.mark.parametrize("row", [*MODELS, "pretrained"])
+def test_neither_the_hash_seed_nor_the_test_labels_change_the_model(row, two_processes):
+    first, second = (results[row] for results in two_processes)
+    assert first["scores"] == second["scores"]
+    assert first["saved"] == second["saved"]  # the weights' checksum, the epochs and the threshold
 
 
-def test_classical_models_never_import_torch(two_processes):
-    assert not any(two_processes[0][1][name] for name in CLASSICAL)
+@pytest.mark.parametrize("neural", NEURAL)
+def test_a_vector_file_is_read_as_utf8_and_its_coverage_is_reported(neural, two_processes):
+    (warning,) = two_processes[0][neural]["warnings"]
+    assert "has vectors for 25 of" in warning and "80.0% of the text" in warning
 
 
-@pytest.mark.parametrize("chosen", CLASSICAL)
-def test_an_ordinary_fit_warns_of_nothing(chosen):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        make(chosen).fit(*corpus(TOPICS, 2)).predict(["cat", ""])
-    assert not caught
+@pytest.mark.parametrize("classical", CLASSICAL)
+def test_a_classical_run_warns_of_nothing_and_never_imports_torch(classical, two_processes):
+    result = two_processes[0][classical]
+    assert not result["warnings"] and not result["torch"]

@@ -102,12 +102,6 @@ def test_every_weight_of_the_default_model_is_at_work(model):
     assert all(list(part.parameters()) for part in parts)
 
 
-@pytest.mark.parametrize("text", ["cat", "cat cat", ""])
-def test_the_shortest_texts_have_finite_gradients(model, text):
-    found = gradients(model, [text], [[["Pet", "Cat"]]])
-    assert all(grad is None or grad.isfinite().all() for grad in found.values())
-
-
 def test_word_order_alone_can_decide():
     topics = {"dog bites man": ["dull"], "man bites dog": ["news"]}
     data = list(topics) * 40, list(topics.values()) * 40

@@ -93,12 +93,6 @@ def test_mistakes(small, params, message):
         create("cnn", **small | params).fit(TEXTS, LABELS)
 
 
-@pytest.mark.parametrize("name", ["mpad", "hmcn-f"])
-def test_batch_norm_takes_a_last_batch_of_one(small, name):
-    model = create(name, **small | {"batch_size": 32}, validation_fraction=0)
-    assert np.isfinite(model.fit((TEXTS * 4)[:33], (LABELS * 4)[:33]).history_[0]["loss"])
-
-
 @pytest.mark.parametrize("fine_tune", [False, True])
 def test_word_vectors_move_only_if_asked(small, fine_tune):
     model = create("mpad", **small, fine_tune=fine_tune).fit(TEXTS, LABELS)
