@@ -5,7 +5,8 @@ from collections import Counter
 import numpy as np
 from scipy.sparse import coo_array, csr_array, hstack
 
-from graphhc.hierarchy import Hierarchy, Label
+from graphhc.hierarchy import Hierarchy
+from graphhc.labels import Label
 
 Confusions = dict[Label | None, Counter[tuple[Label | None, Label | None]]]
 

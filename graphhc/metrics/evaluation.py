@@ -34,6 +34,8 @@ def evaluate(
     """
     if hierarchy is None:
         if not is_indicator(true):
+            if is_indicator(predicted):
+                raise InputError("a predicted matrix needs the hierarchy that names its columns")
             true, predicted = list(as_labels(true)), list(as_labels(predicted))
         hierarchy = Hierarchy.from_labels(true if is_indicator(true) else true + predicted)
     evaluation = Evaluation(hierarchy, train_counts, beta, minority)
@@ -60,6 +62,11 @@ class Evaluation:
         beta: float = 1.0,
         minority: Any = None,
     ):
+        if train_counts is not None and np.shape(train_counts) != (len(hierarchy),):
+            raise InputError(
+                f"train_counts must have a number for each of the {len(hierarchy)} labels, "
+                f"not shape {np.shape(train_counts)}"
+            )
         self.hierarchy, self.train_counts, self.beta = hierarchy, train_counts, beta
         self.minority: np.ndarray | None = None
         if train_counts is not None or minority is not None:

@@ -136,6 +136,16 @@ def test_mismatched_or_empty_input_is_refused():
         evaluate([], [], ABC)
     with pytest.raises(InputError, match="scores must have shape"):
         evaluate(["a"], ["a"], ABC, [[1, 0]])
+    with pytest.raises(InputError, match="train_counts must have a number for each of the 3"):
+        evaluate(["a"], ["a"], ABC, train_counts=[1, 2])
+
+
+@pytest.mark.parametrize("form", [np.array, csr_array])
+def test_the_cells_of_a_predicted_matrix_are_never_taken_for_label_names(form):
+    true, said = [[0], [1], [2]], form(np.eye(3, dtype=int))
+    with pytest.raises(InputError, match="needs the hierarchy"):
+        evaluate(true, said)
+    assert evaluate(true, said, Hierarchy.from_labels(true))["micro_f1"] == 1
 
 
 def test_nothing_is_dense_in_documents_by_labels():
