@@ -8,13 +8,19 @@ words. What the results folder already holds is not measured again.
 import argparse
 import sys
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle, islice
-from multiprocessing import get_context
 from pathlib import Path
 from time import perf_counter
 
-from benchmarks.measure import Result, peak_mb, read_split, split_file, times
+from benchmarks.measure import (
+    Result,
+    in_own_process,
+    peak_mb,
+    read_split,
+    seconds,
+    split_file,
+    times,
+)
 from graphhc import create, evaluate, load
 from graphhc.errors import InputError
 from graphhc.experiments import folders, tables
@@ -37,9 +43,7 @@ def fit(folder: Path, saved: Path, config: Config, name: str) -> Result:
     variant = config.variants([name], {})[name]  # here, since it may import torch
     model = create(variant.model, **{"random_state": 0, **variant.params})
     train, valid = (read_split(folder, name) for name in ("train", "valid"))
-    start = perf_counter()
-    model.fit(*train, validation_data=valid)
-    result = {"fit_seconds": perf_counter() - start, "fit_mb": peak_mb()}
+    result = {"fit_seconds": seconds(model.fit, *train, valid), "fit_mb": peak_mb()}
     model.save(saved)
     return result
 
@@ -78,9 +82,8 @@ def main(arguments: list[str] | None = None) -> int:
             for step, more in steps.items():
                 kept = options.out / f"{name}-{step.__name__}.json"
                 if not kept.exists():
-                    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                        job = process.submit(step, options.folder, options.out / name, *more)
-                        folders.write_json(kept, job.result())
+                    found = in_own_process(step, options.folder, options.out / name, *more)
+                    folders.write_json(kept, found)
                 result |= folders.read_json(kept)
             costs = (format(result[key], form) for key, (_, form) in _COSTS.items())
             table.append([name, *(tables.percent(result[key]) for key in _SCORES), *costs])

@@ -5,8 +5,10 @@ import resource
 import sys
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from itertools import pairwise
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -73,6 +75,12 @@ def measure(
         "latency_ms": 1000 * median(singles),
         "peak_mb": peak_mb(),
     }
+
+
+def in_own_process(call: Callable, *arguments: Any) -> Any:
+    """Make a call in a fresh process, so that its peak memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(call, *arguments).result()
 
 
 def peak_mb() -> float:

@@ -10,15 +10,13 @@ import argparse
 import json
 import os
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from itertools import product
-from multiprocessing import get_context
 from pathlib import Path
 
 from joblib import cpu_count
 
-from benchmarks.measure import Result, measure, split_file
+from benchmarks.measure import Result, in_own_process, measure, split_file
 from benchmarks.systems import SYSTEMS
 from benchmarks.tables import report
 from graphhc.errors import InputError
@@ -62,11 +60,10 @@ def _best(
     best: Result = {"valid_micro_f1": -1}
     for pairs in settings:
         job = (folder, system, options.split, seed, options.threads, pairs, best["valid_micro_f1"])
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            try:
-                best = process.submit(measure, *job).result() or best
-            except Exception as error:  # one library's failure must not cost the others' results
-                return {"error": " ".join(f"{type(error).__name__}: {error}".split())}
+        try:
+            best = in_own_process(measure, *job) or best
+        except Exception as error:  # one library's failure must not cost the others' results
+            return {"error": " ".join(f"{type(error).__name__}: {error}".split())}
     return best
 
 

@@ -9,16 +9,14 @@ import argparse
 import json
 import sys
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from importlib import import_module
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
-from benchmarks.measure import Result, peak_mb, seconds
+from benchmarks.measure import Result, in_own_process, peak_mb, seconds
 from benchmarks.synthetic import Generator, Shape
 from benchmarks.tables import markdown
 from graphhc import GraphHCClassifier, evaluate, load
@@ -98,8 +96,7 @@ def main(arguments: list[str] | None = None) -> int:
     for name in options.sizes or SHAPES:
         shape = replace(SHAPES[name], documents=options.texts or SHAPES[name].documents)
         print(f"{name}: {shape}", file=sys.stderr)
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            results[name] = process.submit(measure, shape, params).result()
+        results[name] = in_own_process(measure, shape, params)
         if kept:
             kept.write_text(json.dumps(results, indent=1) + "\n")
     print(f"Synthetic data.\n\n{table(results)}")

@@ -137,7 +137,6 @@ def run_benchmark(name, arguments):
     """Run it at a tiny size, with a thread in place of each process that it would start."""
     from benchmarks import scale, systems, timing
 
-    module = import_module(name)
     tiny = {key: replace(shape, documents=20, labels=10) for key, shape in scale.SHAPES.items()}
     installed = {
         key: system
@@ -148,11 +147,11 @@ def run_benchmark(name, arguments):
         patch.multiple(scale, SHAPES=tiny, _OTHER_TEXTS=10),
         patch.object(timing, "SHAPES", {"tiny": tiny["base"]}),
         patch.dict(systems.SYSTEMS, installed, clear=True),
-        patch.object(module, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1), create=True),
+        patch("benchmarks.measure.ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1)),
         patch.dict(os.environ),
         patch("os.dup2"),  # such a process silences itself
     ):
-        return module.main(arguments)
+        return import_module(name).main(arguments)
 
 
 def torchrun(arguments, transformer):
