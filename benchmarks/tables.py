@@ -5,6 +5,7 @@ from statistics import mean, stdev
 
 from benchmarks.measure import Result
 from benchmarks.systems import SYSTEMS
+from graphhc.experiments import tables
 
 _Runs = dict[str, list[Result]]
 """Each system's results on one data set, one a seed."""
@@ -91,4 +92,5 @@ def _spread(seeds: list[Result], key: str) -> str:
 
 
 def markdown(titles: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [titles, ["---"] * len(titles), *rows])
+    """Write rows under their titles, as ``graphhc compare`` does."""
+    return tables.markdown([titles, *rows])

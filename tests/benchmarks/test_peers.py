@@ -50,7 +50,7 @@ def test_results_are_kept_and_carried_on_from_and_a_missing_peer_is_named(
     kept = folder / "results.json"
     command = [str(folder), "--threads", "1", "--results", str(kept), "--systems"]
     assert peers.main([*command, "per-parent"]) == 0
-    assert "| per-parent | defaults | 1 | 100.0 | 100.0 |" in capsys.readouterr().out
+    assert "|per-parent|defaults|1|100.0|100.0|" in capsys.readouterr().out.replace(" ", "")
     first = json.loads(kept.read_text())
     monkeypatch.setattr(SYSTEMS["HiClass"], "imports", ("no_such_library",))
     assert peers.main([*command, "per-parent,hiclass"]) == 1
