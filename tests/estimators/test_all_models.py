@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from sklearn.preprocessing import FunctionTransformer
 from graphhc import Hierarchy, InputError, create, evaluate, load
 from graphhc.estimators.registry import MODELS
 from graphhc.training.loop import Trainer
+from tests.estimators.toy import corpus
 
 CLASSICAL = [name for name, model in MODELS.items() if ".classical." in model.path]
 NEURAL = [name for name in MODELS if name not in CLASSICAL]
@@ -43,14 +45,6 @@ TOPICS = {
     "stapler glue ruler": [["Misc"]],
     "chess puzzle dice": [["Toys, Games & More", "a/b > c"]],
 }
-
-
-def corpus(topics, copies=12):
-    rng = np.random.default_rng(0)
-    rows = [(words.split(), labels) for _ in range(copies) for words, labels in topics.items()]
-    fillers = ["the", "new", "red", "big", "nice"]
-    texts = [" ".join(rng.permutation([*words, rng.choice(fillers)])) for words, _ in rows]
-    return texts, [labels for _, labels in rows]
 
 
 def settings(name, preset):
@@ -161,7 +155,7 @@ def test_a_text_scores_the_same_whatever_is_beside_it(model):
 def test_the_end_of_a_text_of_20000_words_counts(model):
     ends = [" cat kitten purr" * 30, " dog puppy bark" * 30]
     scores = dense(model.decision_function(["zz " * 20_000 + end for end in ends]))
-    assert np.isfinite(scores).all() and (scores[0] != scores[1]).any()
+    assert np.isfinite(scores).all() and abs(scores[0] - scores[1]).max() > 1e-5
 
 
 def test_a_newline_or_ready_tokens_change_nothing(model):
@@ -373,7 +367,6 @@ dataset, results = Dataset("toy", "", train, test=test, test_size=len(test)), {}
 for row, variant in rows.items():
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        warnings.simplefilter("ignore", ResourceWarning)  # gensim leaves a GloVe file open
         run = Run.prepare(dataset, Variant(*variant), 0, None, False)
         run.execute(Path(row))
     results[row] = {
@@ -419,8 +412,8 @@ def test_neither_the_hash_seed_nor_the_test_labels_change_the_model(row, two_pro
 
 @pytest.mark.parametrize("neural", NEURAL)
 def test_a_vector_file_is_read_as_utf8_and_its_coverage_is_reported(neural, two_processes):
-    (warning,) = two_processes[0][neural]["warnings"]
-    assert "has vectors for 25 of" in warning and "80.0% of the text" in warning
+    said = "\n".join(two_processes[0][neural]["warnings"])
+    assert re.search(r"has vectors for 25 of \d+ words, 80.0% of the text", said)
 
 
 @pytest.mark.parametrize("classical", CLASSICAL)

@@ -13,6 +13,7 @@ from torch.overrides import TorchFunctionMode
 
 from graphhc import GraphHCClassifier, Hierarchy, InputError, load
 from graphhc.training.loop import Trainer
+from tests.estimators import toy
 
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -27,11 +28,7 @@ PROBES = ["kitten loaf", "glue the dog bark", "unheard apple", ""]
 
 
 def corpus(topics=TOPICS, copies=8, seed=0):
-    rng = np.random.default_rng(seed)
-    rows = [(words.split(), labels) for _ in range(copies) for words, labels in topics.items()]
-    fillers = ["the", "new", "red", "big", "nice"]
-    texts = [" ".join(rng.permutation([*words, rng.choice(fillers)])) for words, _ in rows]
-    return texts, [labels for _, labels in rows]
+    return toy.corpus(topics, copies, seed)
 
 
 def fit(data=None, valid=None, checkpoint=None, **params):
@@ -175,6 +172,13 @@ def test_more_label_columns_than_the_beam_is_wide_all_get_an_answer():
     data = texts * 12, labels * 12
     model = fit(data, data, beam=8)
     assert [sorted(answer) for answer in model.predict_labels(texts)] == [*map(sorted, labels)]
+
+
+def test_texts_scored_in_sorted_batches_on_threads_come_back_in_order(model, monkeypatch):
+    texts = [" ".join([text] * (row * 7 % 5 + 1)) for row, text in enumerate(corpus()[0] + PROBES)]
+    alone = np.vstack([scores(model, [text]) for text in texts])
+    monkeypatch.setattr("graphhc.estimators.neural_base._DOCUMENTS_AT_ONCE", 6)
+    np.testing.assert_allclose(scores(model, texts), alone, atol=1e-5)
 
 
 # Training
@@ -356,10 +360,3 @@ def test_a_gpu_is_used_and_its_model_scores_the_same_on_a_cpu(tmp_path):
 def test_a_cpu_s_model_scores_the_same_on_a_gpu(model, tmp_path):
     model.save(tmp_path)
     np.testing.assert_allclose(scores(load(tmp_path, device="cuda")), scores(model), atol=1e-2)
-
-
-def test_texts_scored_in_sorted_batches_on_threads_come_back_in_order(model, monkeypatch):
-    texts = [" ".join([text] * (row * 7 % 5 + 1)) for row, text in enumerate(corpus()[0] + PROBES)]
-    alone = np.vstack([scores(model, [text]) for text in texts])
-    monkeypatch.setattr("graphhc.estimators.neural_base._DOCUMENTS_AT_ONCE", 6)
-    np.testing.assert_allclose(scores(model, texts), alone, atol=1e-5)

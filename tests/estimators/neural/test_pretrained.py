@@ -2,6 +2,7 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -71,10 +72,12 @@ def test_pieces_are_averaged_into_their_words_nodes(tiny_transformer, master):
     assert nodes.tolist() == [-1, 0, 0, 1, 1, 0, 0, -1, -1, -1, -1, dog, dog, -1]
 
 
-def test_a_large_batch_gets_the_same_gradients_with_less_memory(tiny_transformer, monkeypatch):
+def test_a_large_batch_works_out_its_activations_again_to_the_same_end(tiny_transformer):
     expected = fit(tiny_transformer).transform(TEXTS)
-    monkeypatch.setattr("graphhc.nn.transformer._MOST_KEPT", 0)
-    np.testing.assert_allclose(fit(tiny_transformer).transform(TEXTS), expected, atol=1e-5)
+    again = Mock(wraps=torch.utils.checkpoint.checkpoint)
+    with patch.multiple("graphhc.nn.transformer", _MOST_KEPT=0, checkpoint=again):
+        np.testing.assert_allclose(fit(tiny_transformer).transform(TEXTS), expected, atol=1e-5)
+    assert again.called
 
 
 @pytest.mark.parametrize("fine_tune", [False, True])
