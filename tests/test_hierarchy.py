@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from graphhc import Hierarchy, InputError
 
 PETS = Hierarchy.from_edges([("Pet", "Cat"), ("Pet", "Dog")], nodes=["Misc"])
+LADDER = [(f"{a}{i}", f"{b}{i + 1}") for i in range(40) for a in "ab" for b in "ab"]
+BOW_TIE = [edge for i in range(1, 10_002) for edge in [(i, 0), (0, -i)]]
 dags = st.lists(st.sets(st.integers(0, 9), min_size=2, max_size=2).map(sorted), min_size=1)
 paths = st.lists(st.sampled_from(["a", "b", "x > y", 2, "2"]), min_size=1, max_size=4)
 
@@ -70,10 +72,6 @@ def test_texts_are_descriptions_or_names():
     hierarchy = Hierarchy.from_paths([["C", "C15"], ["big_cat"]], {"C15": "Performance"})
     assert hierarchy.texts == ["C", "big cat", "Performance"]
     assert Hierarchy.from_networkx(hierarchy.to_networkx()).texts == hierarchy.texts
-
-
-LADDER = [(f"{a}{i}", f"{b}{i + 1}") for i in range(40) for a in "ab" for b in "ab"]
-BOW_TIE = [edge for i in range(1, 10_002) for edge in [(i, 0), (0, -i)]]
 
 
 def test_unknown_labels_can_be_left_out():

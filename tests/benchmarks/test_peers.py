@@ -17,15 +17,6 @@ TOPICS = {
 DATA = Split([*TOPICS] * 30, [*TOPICS.values()] * 30)
 
 
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(peers.os, "environ", dict(peers.os.environ))
-    lines = [json.dumps({"text": text, "labels": paths}) for text, paths in zip(*DATA, strict=True)]
-    for name in ("train", "valid", "test"):
-        (tmp_path / f"{name}.jsonl").write_text("\n".join(lines))
-    return tmp_path
-
-
 def test_f1_is_scikit_learns_with_macro_over_the_true_labels():
     true, said = np.random.default_rng(0).random((2, 20, 5)) < 0.4
     true[:, 4] = False
@@ -47,6 +38,7 @@ def test_every_installed_system_learns(name, tmp_path):
 def test_results_are_kept_and_carried_on_from_and_a_missing_peer_is_named(
     folder, capsys, monkeypatch
 ):
+    monkeypatch.setattr(peers.os, "environ", dict(peers.os.environ))
     kept = folder / "results.json"
     command = [str(folder), "--threads", "1", "--results", str(kept), "--systems"]
     assert peers.main([*command, "per-parent"]) == 0

@@ -5,7 +5,6 @@ from graphhc.nn.cells import GRUCell, Tanh
 
 
 def test_the_cells_equal_torch_s_in_value_and_gradient():
-    torch.manual_seed(0)
     ours, theirs = GRUCell(5, 3), nn.GRUCell(5, 3)
     theirs.load_state_dict(ours.state_dict())
     x, h = torch.randn(7, 5, requires_grad=True), torch.randn(7, 3, requires_grad=True)

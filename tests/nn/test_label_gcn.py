@@ -3,7 +3,7 @@ import torch
 from torch.testing import assert_close
 from torch_geometric.data import Batch, Data
 
-from graphhc.nn import LabelGCN, label_gcn
+from graphhc.nn import LabelGCN
 
 FORK = torch.tensor([[0, 0], [1, 2]])
 DAG = torch.tensor([[2, 0, 1, 0, 3], [3, 2, 2, 3, 4]])
@@ -18,7 +18,7 @@ def dense(gcn, x, edges):
         parents, children = down @ x, up @ x
         hidden = parents @ layer.from_parents.weight.T + children @ layer.from_children.weight.T
         x = x + parents * layer.parent_gate + children * layer.child_gate
-        x = x + getattr(label_gcn, "_PACE", 1) * hidden.relu() @ layer.out
+        x = x + hidden.relu() @ layer.out
     return x
 
 

@@ -52,7 +52,7 @@ def test_order_counts_only_when_it_should():
 def test_an_unknown_compound_shares_letter_runs_with_its_part():
     terms = fit()
     compound, *known = terms.spell_out(features(terms, [["kaffeebohnen"], ["kaffee"], ["tee"]]))
-    assert (compound @ known[0]) > 0 == (compound @ known[1])
+    assert compound @ known[0] > 0 and compound @ known[1] == 0
 
 
 @given(DOCUMENTS)
