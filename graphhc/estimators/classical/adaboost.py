@@ -9,9 +9,9 @@ from scipy.special import expit
 from tqdm import trange
 
 from graphhc.estimators.classical.base import BagOfWordsClassifier, check_counts, check_positive
+from graphhc.estimators.classical.counting import Bags
 from graphhc.estimators.classical.matrices import as_scores, blocks, select
 from graphhc.estimators.classical.selection import best_terms
-from graphhc.estimators.classical.vocabulary import Bags
 from graphhc.hierarchy import Hierarchy
 
 

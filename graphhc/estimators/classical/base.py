@@ -13,8 +13,8 @@ from sklearn.utils import check_random_state
 
 from graphhc.errors import InputError
 from graphhc.estimators.base import Examples, HierarchicalClassifier
+from graphhc.estimators.classical.counting import Analyser, Bags, TermCounter
 from graphhc.estimators.classical.sampling import resample
-from graphhc.estimators.classical.vocabulary import Analyser, Bags, Vocabulary
 from graphhc.estimators.registry import check_known
 from graphhc.hierarchy import Hierarchy
 from graphhc.storage import Arrays, flatten, unflatten
@@ -108,8 +108,6 @@ class BagOfWordsClassifier(HierarchicalClassifier):
         check_positive(at_most=1, max_documents=self.max_documents)
         if self.word_pairs not in (None, True, False):
             raise InputError(f"word_pairs must be true, false or null, not {self.word_pairs!r}")
-        if self.tokenizer is not None and not callable(self.tokenizer):
-            raise InputError(f"tokenizer must be a function, not {self.tokenizer!r}")
 
     def _analyser(self) -> Analyser:
         stop_words: Collection[str] = ()
@@ -130,7 +128,7 @@ class BagOfWordsClassifier(HierarchicalClassifier):
 
     def _read_anew(self, texts: list[Text]) -> Bags:
         self.analyser_ = self._analyser()
-        self.vocabulary_ = Vocabulary([], np.zeros(0, np.int64), np.zeros(0, np.float32))
+        self.vocabulary_ = TermCounter([], np.zeros(0, np.int64), np.zeros(0, np.float32))
         return self._read_more(texts, self.word_pairs)
 
     def _read_more(self, texts: list[Text], pairs: bool | None) -> Bags:
@@ -173,7 +171,7 @@ class BagOfWordsClassifier(HierarchicalClassifier):
 
     def _restore(self, meta: dict[str, Any], arrays: Arrays) -> None:
         self.analyser_, self.seed_ = self._analyser(), meta["seed"]
-        self.vocabulary_ = Vocabulary(meta["words"], arrays["terms"], arrays["idf"])
+        self.vocabulary_ = TermCounter(meta["words"], arrays["terms"], arrays["idf"])
         self._take_back(unflatten(meta["learnt"], arrays))
 
     @abstractmethod

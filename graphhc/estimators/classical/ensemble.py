@@ -10,10 +10,10 @@ from tqdm import tqdm
 
 from graphhc.errors import InputError
 from graphhc.estimators.classical.base import BagOfWordsClassifier, check_counts
+from graphhc.estimators.classical.counting import Bags
 from graphhc.estimators.classical.forests import Forest, bagged_trees, boosted_trees
 from graphhc.estimators.classical.learners import LEARNERS
 from graphhc.estimators.classical.strategies import Strategy
-from graphhc.estimators.classical.vocabulary import Bags
 from graphhc.estimators.registry import check_known
 
 MEMBERS = ("svm", "maxent", "naive-bayes", "random-forest", "extra-trees", "gradient-boosting")

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array, vstack
 from scipy.special import expit, logit
 
+from graphhc.estimators.classical.counting import Bags
 from graphhc.estimators.classical.matrices import as_scores, blocks, select, unit_rows
 from graphhc.estimators.classical.selection import best_terms
-from graphhc.estimators.classical.vocabulary import Bags
 
 
 class Forest(NamedTuple):

@@ -12,6 +12,7 @@ from graphhc.decoding import Decoder
 from graphhc.errors import InputError
 from graphhc.estimators.base import Examples
 from graphhc.estimators.classical.base import BagOfWordsClassifier, check_counts, check_positive
+from graphhc.estimators.classical.counting import Bags
 from graphhc.estimators.classical.editing import (
     GONE,
     affected_parents,
@@ -22,7 +23,6 @@ from graphhc.estimators.classical.editing import (
 from graphhc.estimators.classical.learners import LEARNERS, Custom, Learner, Neighbours
 from graphhc.estimators.classical.sampling import resample
 from graphhc.estimators.classical.strategies import BEAM, MODES, STRATEGIES, TOP, Strategy
-from graphhc.estimators.classical.vocabulary import Bags
 from graphhc.estimators.examples import as_examples
 from graphhc.estimators.registry import check_known
 from graphhc.hierarchy import Hierarchy

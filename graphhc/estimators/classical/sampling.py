@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from graphhc.estimators.classical.counting import Bags
 from graphhc.estimators.classical.matrices import unit_rows
-from graphhc.estimators.classical.vocabulary import Bags
 from graphhc.training.imbalance import Balance, Partners
 
 

@@ -14,10 +14,10 @@ from tqdm import tqdm
 
 from graphhc import ragged
 from graphhc.decoding import Decoder
+from graphhc.estimators.classical.counting import Bags
 from graphhc.estimators.classical.learners import Fitted, Learner
 from graphhc.estimators.classical.matrices import blocks, select, strongest
 from graphhc.estimators.classical.selection import best_terms
-from graphhc.estimators.classical.vocabulary import Bags
 from graphhc.hierarchy import Hierarchy
 
 STRATEGIES = ("flat", "per-node", "per-parent", "per-level")

@@ -9,10 +9,10 @@ from scipy.sparse import csr_array
 
 from graphhc.decoding import Decoder
 from graphhc.estimators.classical.base import BagOfWordsClassifier, check_counts
+from graphhc.estimators.classical.counting import Bags
 from graphhc.estimators.classical.forests import Forest
 from graphhc.estimators.classical.matrices import select
 from graphhc.estimators.classical.selection import best_terms
-from graphhc.estimators.classical.vocabulary import Bags
 from graphhc.labels import display
 
 

@@ -6,9 +6,9 @@ from sklearn.ensemble import RandomForestRegressor
 
 from graphhc import Hierarchy, InputError, create
 from graphhc.estimators.classical.adaboost import boost, drop_orphans
+from graphhc.estimators.classical.counting import Bags
 from graphhc.estimators.classical.ensemble import greedy_weights
 from graphhc.estimators.classical.forests import Forest, boosted_trees
-from graphhc.estimators.classical.vocabulary import Bags
 
 RNG = np.random.default_rng(0)
 X = (RNG.random((80, 8)) < 0.4).astype(np.float32)

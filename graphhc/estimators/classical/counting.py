@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from graphhc import ragged
 from graphhc.estimators.classical.matrices import select, unit_rows, with_data
 from graphhc.text.tokenizer import Text, Tokenizer, tokens_of
+from graphhc.text.vocabulary import inverse_frequency
 
 _PAIR = 2**32  # the key of a word is its number w; of a pair, (w + 1) * _PAIR + the next word's
 
@@ -60,7 +61,7 @@ class Bags:
         return with_data(self.counts, np.ones_like(self.counts.data))
 
 
-class Vocabulary:
+class TermCounter:
     """The terms that are counted: words and, optionally, pairs of neighbouring words."""
 
     def __init__(self, words: Sequence[str], keys: np.ndarray, idf: np.ndarray):
@@ -104,8 +105,8 @@ class Vocabulary:
         min_count: int,
         min_documents: int,
         max_documents: float,
-    ) -> tuple[Vocabulary, Bags]:
-        """Return a vocabulary with these texts' terms after the present ones, and their counts.
+    ) -> tuple[TermCounter, Bags]:
+        """Return a counter with these texts' terms after the present ones, and their counts.
 
         A pair must also occur in two documents. ``pairs=None`` takes pairs where they pay for
         their cost: in short texts, and in scripts whose tokens are single characters.
@@ -126,8 +127,10 @@ class Vocabulary:
         spread = np.bincount(counts.indices, minlength=len(keys))
         new = (spread >= np.maximum(min_documents, 1 + (keys >= _PAIR))) & ~np.isin(keys, self.keys)
         new &= (counts.sum(axis=0) >= min_count) & (spread <= max_documents * documents)
-        idf = np.log((1 + documents) / (1 + spread[new])).astype(np.float32) + 1
-        grown = Vocabulary(list(numbers), np.append(self.keys, keys[new]), np.append(self.idf, idf))
+        idf = inverse_frequency(spread[new], documents)
+        grown = TermCounter(
+            list(numbers), np.append(self.keys, keys[new]), np.append(self.idf, idf)
+        )
         _, before, after = np.intersect1d(keys, grown.keys, True, return_indices=True)
         counts = select(counts, before)
         moved = (counts.data, after.astype(np.int32)[counts.indices], counts.indptr)
