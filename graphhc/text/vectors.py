@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 
 from graphhc import ragged
 from graphhc.errors import InputError
+from graphhc.text.vector_files import read_vectors
 from graphhc.text.vocabulary import Tokens, Vocabulary
 
 
@@ -39,7 +40,7 @@ class WordVectors:
             return cls.pretrained()
         if source == "word2vec":
             return cls.word2vec(vocabulary, corpus, seed)
-        vectors = cls.read(Path(source))
+        vectors = cls.read(Path(str(source)))
         found = np.count_nonzero(vectors(vocabulary.words), axis=1) > 0
         if not found.any():
             raise InputError(f"{source}: has a vector for none of the {len(found):,} words in use")
@@ -81,26 +82,12 @@ class WordVectors:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        """Read a word2vec file (binary if its name has ``.bin``) or a GloVe file, as UTF-8."""
-        from gensim.models import KeyedVectors
-        from gensim.utils import open as open_compressed
-
+        """Read a word2vec, fastText or GloVe file."""
         if not path.is_file():
             raise InputError(
                 f"vectors must be 'pretrained', 'word2vec' or a file, and there is no file {path}"
             )
-        try:
-            with open_compressed(path.resolve(), "rb") as file:
-                has_header = all(field.isdigit() for field in file.readline().split()[:3])
-            read = KeyedVectors.load_word2vec_format(
-                path.resolve(), binary=".bin" in path.suffixes, no_header=not has_header
-            )
-        except (ValueError, EOFError, OSError) as error:
-            raise InputError(f"{path}: not a word2vec or GloVe file in UTF-8 ({error})") from None
-        broken = np.flatnonzero(~np.isfinite(read.vectors.sum(axis=1)))
-        if len(broken):
-            raise InputError(f"{path}: {read.index_to_key[broken[0]]!r} has a NaN or an infinity")
-        return cls(read.vectors, read.index_to_key)
+        return cls(*read_vectors(path))
 
     def __call__(self, words: list[str]) -> np.ndarray:
         """Return ``[words, width]`` float32 vectors."""
