@@ -112,8 +112,12 @@ class NeuralClassifier(HierarchicalClassifier):
         return trainer.run(corpus.lengths, kept, self.verbose, self._draw(targets))
 
     def _check_parameters(self) -> None:
+        kinds = type(self).__init__.__annotations__
+        for name, value in self.get_params(deep=False).items():
+            if kinds.get(name) is bool and value not in (True, False):
+                raise InputError(f"{name} must be true or false, not {value!r}")
         for name, (low, high) in self._ranges.items():
-            value, kind = getattr(self, name), type(self).__init__.__annotations__.get(name)
+            value, kind = getattr(self, name), kinds.get(name)
             if kind in (int, int | None) and not isinstance(value, kind | np.integer):
                 raise InputError(f"{name} must be a whole number, not {value!r}")
             if value is not None and not (isinstance(value, Real) and low <= float(value) <= high):

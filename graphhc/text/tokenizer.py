@@ -6,6 +6,8 @@ from typing import Literal
 
 import regex
 
+from graphhc.errors import InputError
+
 Text = str | Sequence[str]
 """A raw string, or tokens that are ready for use."""
 
@@ -16,6 +18,7 @@ Tokenizer = Callable[[str], Sequence[str]]
 _UNSPACED = (
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 )
+_SOFT_HYPHEN = "\u00ad"  # invisible, inside the words of web pages and typeset text
 _SYMBOLS = "$?!%#+"  # the ASCII marks that are tokens
 _TOKEN = regex.compile(
     rf"{_UNSPACED}\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+|[\p{{So}}\p{{Sc}}]",
@@ -37,7 +40,7 @@ def normalised(form: Literal["NFC", "NFKC"], text: str) -> str:
 def tokenize(text: str) -> list[str]:
     """Split text into lower-case words, numbers, symbols and single CJK characters."""
     # ASCII is split by table, at several times the speed of the pattern.
-    text = normalised("NFKC", text).lower()
+    text = normalised("NFKC", text.replace(_SOFT_HYPHEN, "")).lower()
     text = text.encode(errors="replace").translate(_SPACED).decode()
     for symbol in _SYMBOLS:
         if symbol in text:
@@ -49,5 +52,6 @@ def tokenize(text: str) -> list[str]:
 
 def tokens_of(texts: Iterable[Text], tokenizer: Tokenizer | None = None) -> Iterator[Sequence[str]]:
     """Yield each text's tokens. A text that is already a list of tokens passes unchanged."""
-    split = tokenizer or tokenize
+    if not callable(split := tokenizer or tokenize):
+        raise InputError(f"tokenizer must be a function, not {tokenizer!r}")
     return (split(text) if isinstance(text, str) else text for text in texts)

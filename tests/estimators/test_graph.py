@@ -246,6 +246,10 @@ def test_texts_with_no_words_at_all_give_the_commonest_label(params):
     "params",
     [
         {"epochs": 0},
+        {"window": 2.5},
+        {"master": "no"},
+        {"vectors": None},
+        {"tokenizer": "split"},
         {"epochs": 2.5},
         {"steps": -1},
         {"channels": None},

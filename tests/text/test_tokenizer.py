@@ -21,6 +21,7 @@ from graphhc.text.tokenizer import tokens_of
         ("iPhone15手机2台", "iphone15 手 机 2 台"),
         ("ＣＡＴ\u00a0ﬁsh", "cat fish"),
         ("\ufeff“cat”—dog 5€🐈", "cat dog 5 € 🐈"),
+        ("co\u00adoperate", "cooperate"),
         (" \n...", ""),
     ],
 )

@@ -99,6 +99,7 @@ class GraphHCClassifier(BalancedClassifier):
         **dict.fromkeys(["channels", "max_candidates", "beam"], (1, inf)),
         **dict.fromkeys(["steps", "gcn_layers", "heads"], (0, inf)),
         **dict.fromkeys(["violation_penalty", "recursive_penalty"], (0, inf)),
+        "window": (2, inf),
         "dropout": (0, 0.95),
     }
 
