@@ -89,7 +89,7 @@ def main(arguments: list[str] | None = None) -> int:
         for train, test in data.values():
             with TemporaryDirectory() as folder:
                 figures.append(measure(name, train, test, Path(folder)))
-        rows.append([f"`{name}`", *map(" / ".join, zip(*figures, strict=True))])
+        rows.append([name, *map(" / ".join, zip(*figures, strict=True))])
         print(*rows[-1], sep=" | ", file=sys.stderr)
     print(f"Synthetic data: {' / '.join(data)}.\n\n{markdown(['Model', *titles], rows)}")
     return 0

@@ -31,10 +31,11 @@ def places_in_rows(rows: np.ndarray) -> np.ndarray:
 def best_of_rows(rows: np.ndarray, values: np.ndarray, k: int) -> np.ndarray:
     """Mark the ``k`` highest values in each row. ``rows`` is sorted; the earlier wins a tie."""
     lengths = np.bincount(rows)
-    best, crowded = np.ones(len(rows), bool), (lengths > k).repeat(lengths)
+    best = np.ones(len(rows), bool)
     if len(rows) > 8 * k * len(lengths) > 0:  # most values are then not worth sorting
         best = values >= _floors(lengths, values, k).repeat(lengths)
-    if len(crowded := (crowded & best).nonzero()[0]):
+    crowded = (best & (lengths > k).repeat(lengths)).nonzero()[0]
+    if len(crowded):
         rows, values = rows[crowded], values[crowded].astype(np.float64)
         order = (rows - values / (2 * np.abs(values).max() + 1)).argsort(kind="stable")
         best[crowded[order]] = places_in_rows(rows) < k

@@ -28,7 +28,8 @@ class LabelAttention(nn.Module):
     Shapes:
         - input: ``queries [B, K, channels]`` (each document's own labels) or ``[K, channels]``,
           ``states [N, channels]``, ``batch [N]`` (sorted), ``weights [N]`` (0 hides a word).
-        - output: logits ``[B, K]``; 0 for a document with no word.
+        - output: logits ``[B, K]``; 0 for a document with no word. With shared queries, ``B``
+          ends at the last document that has one.
     """
 
     def __init__(self, channels: int, heads: int = 1, gain: float = 1.0):
@@ -57,7 +58,7 @@ class LabelAttention(nn.Module):
         self, queries: Tensor, states: Tensor, batch: Tensor, weights: Tensor | None
     ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
         if queries.dim() == 2:
-            queries = queries.expand(int(batch.max()) + 1, -1, -1)
+            queries = queries.expand(int(batch[-1]) + 1 if len(batch) else 1, -1, -1)
         documents, labels, channels = queries.shape
         owner, slots, length = _blocks(batch, documents, labels)
         if len(owner) > documents:

@@ -25,6 +25,7 @@ class LabelHead(nn.Module):
         gcn_layers: As in ``LabelGCN``; 0 for none.
         heads: As in ``LabelAttention``; 0 for none.
         dropout: Applied to the document vector.
+        shortlist: How many of a document's labels attend.
     """
 
     def __init__(

@@ -29,8 +29,6 @@ class MPADDocumentEncoder(nn.Module):
 
     def __init__(self, in_channels: int, channels: int = 64, steps: int = 2, dropout: float = 0.5):
         super().__init__()
-        if steps < 1:
-            raise ValueError(f"MPAD needs steps of at least 1, not {steps}")
         self.mpad = MPADEncoder(in_channels, channels, steps, "concat")
         for layer in self.mpad.modules():
             if isinstance(layer, nn.Linear):  # torch's usual start lets messages fade in the MLP

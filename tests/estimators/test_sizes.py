@@ -108,7 +108,7 @@ def test_no_array_is_documents_by_labels(make, name, full, one_label_each):
     model, some = make(hierarchy=hierarchy, epochs=1), (texts[::500], labels[::500])
     with at_most((6000 if full else 800) * MB):
         if name in NEEDS_FEW_LABELS and (full or model._dense_targets):
-            with pytest.raises(InputError, match="use .*graphhc"):
+            with pytest.raises(InputError, match=r"use .*graphhc"):
                 model.fit(texts, labels, some)
             return
         asked = texts if full else texts[::16]
