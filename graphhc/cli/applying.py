@@ -39,13 +39,13 @@ def predict(
     """Label texts: one result for each, in order, with scores."""
     if out and out.is_file() and file.exists() and out.samefile(file):
         raise InputError(f"{out}: is the input too, and would be replaced; use another --out")
-    model, max_words = _open(folder, assignments)
+    model = _open(folder, assignments)
 
     from graphhc.experiments.applying import predictions
 
     records = data.read_records(file, layout, labelled=False)
     verbose = not quiet and (out is not None or not sys.stdout.isatty())
-    data.write_predictions(predictions(model, records, top_k, max_words, verbose), out, out_format)
+    data.write_predictions(predictions(model, records, top_k, verbose), out, out_format)
 
 
 @o.reads_files
@@ -62,7 +62,7 @@ def evaluate(
     quiet: o.Quiet = False,
 ) -> None:
     """Score a trained model on labelled texts. The run folder stays as it is."""
-    model, max_words = _open(folder, assignments)
+    model = _open(folder, assignments)
 
     from graphhc.experiments import folders, tables
     from graphhc.experiments.scoring import Scoring
@@ -75,7 +75,7 @@ def evaluate(
         folders.make_writable(out)
     scoring = Scoring(model)
     records = data.read_records(file, layout, hierarchy=model.hierarchy_)
-    scoring.predict(records, max_words, not quiet)
+    scoring.predict(records, not quiet)
     metrics = {"split": "test", **scoring.metrics()}
     if out:
         scoring.write(out, metrics)
@@ -92,7 +92,7 @@ def explain(
     assignments: o.Assignments = None,
 ) -> None:
     """Show the words behind each predicted label."""
-    model, max_words = _open(folder, assignments)
+    model = _open(folder, assignments)
 
     from graphhc.data.streams import read_lines
     from graphhc.experiments.tables import aligned, printable
@@ -100,14 +100,13 @@ def explain(
 
     hierarchy = model.hierarchy_
     lines = (line.strip() for _, line in read_lines("-") if line.strip())
-    for number, whole in enumerate(lines if texts in (None, [], ["-"]) else texts or ()):
-        text = data.first_words(whole, max_words) if max_words else whole
+    for number, text in enumerate(lines if texts in (None, [], ["-"]) else texts or ()):
         scores, rows = model.predict_proba([text]), []
         for label, words in model.explain(text, top).items():
             name = f"{display(label)} {hierarchy.descriptions.get(label, '')}".strip()
             weights = ", ".join(f"{word} {weight:.2f}" for word, weight in words)
             rows.append((" ", f"{scores[0, hierarchy.index[label]]:.2f}", name, weights))
-        print("\n" * (number > 0) + printable(str(text)))
+        print("\n" * (number > 0) + printable(text))
         print(aligned(rows, "<<<<") if rows else "   no label")
 
 
@@ -118,10 +117,8 @@ def report(folder: Annotated[Path, Argument(metavar="DIR", help="A run folder.")
     print(write_report(folder))
 
 
-def _open(
-    folder: Path, assignments: list[str] | None
-) -> "tuple[HierarchicalClassifier, int | None]":
-    """Load a model, with the number of words that its run cut each text to."""
+def _open(folder: Path, assignments: list[str] | None) -> "HierarchicalClassifier":
+    """Load a model, with the parameters of ``--set``."""
     from graphhc.experiments import folders
     from graphhc.experiments.config import check_params, parse_assignments
 
@@ -130,6 +127,6 @@ def _open(
     params = parse_assignments(assignments)
     model = load(folder, **params)
     check_params(type(model), params)
-    if max_words := folders.settings_of(folder).get("max_words"):
-        logger.info("As in training, the model reads each text's first %d words.", max_words)
-    return model, max_words
+    if model.max_words_:
+        logger.info("As in training, the model reads each text's first %d words.", model.max_words_)
+    return model

@@ -194,7 +194,7 @@ def _train(
     elif not (folder := torchrun.run_together(prepare, name, out, resume, overwrite)):
         return
     metrics = folders.read_json(folder / folders.METRICS)
-    about = tables.facts(folders.settings_of(folder), metrics)
+    about = tables.facts(folders.read_json(folder / folders.SETTINGS), metrics)
     print(tables.summary({"Run": str(folder), **about}, metrics))
 
 

@@ -5,18 +5,13 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
-
-import regex
+from itertools import chain
 
 from graphhc.data.records import Dataset, Record, Stream
 from graphhc.errors import InputError
-from graphhc.text.tokenizer import Text
+from graphhc.text.tokenizer import first_words
 
 logger = logging.getLogger(__name__)
-
-_NO_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_WORD = regex.compile(rf"[{_NO_SPACES}][\p{{M}}\p{{P}}]*|[^\s{_NO_SPACES}]+")
 
 
 def hold_out(records: list[Record], share: float) -> tuple[list[Record], list[Record]]:
@@ -52,14 +47,6 @@ def folds(dataset: Dataset, k: int, seed: int = 0) -> Iterator[Dataset]:
             test=[records[index] for index in sorted(held)],
             test_size=len(held),
         )
-
-
-def first_words(text: Text, count: int) -> Text:
-    """Cut a text after ``count`` words. In scripts without spaces, a character is a word."""
-    if not isinstance(text, str):
-        return text[:count]
-    last = next(islice(_WORD.finditer(text), count - 1, None), None)
-    return text[: last.end()] if last else text
 
 
 def shorten(dataset: Dataset, max_words: int | None) -> Dataset:

@@ -28,7 +28,7 @@ from graphhc.estimators.saving import pack
 from graphhc.hierarchy import Hierarchy
 from graphhc.labels import Label
 from graphhc.metrics import evaluate
-from graphhc.text.tokenizer import Text
+from graphhc.text.tokenizer import Text, first_words
 from graphhc.training.label_tree import LabelTree
 
 __all__ = ["Examples", "HierarchicalClassifier"]
@@ -55,6 +55,8 @@ class HierarchicalClassifier(BaseEstimator, ABC):
         classes_: The label of each column of ``predict`` and ``predict_proba``.
         label_counts_: Each label's number of training examples.
         label_tree_: The hierarchy with its hidden groups, or ``None`` if it needs none.
+        max_words_: The model reads only so many words of each text, or all if ``None``. A run
+            with ``--max-words`` sets it, ``save`` keeps it, and ``fit`` clears it.
         held_out_: The rows that ``fit`` held out, with their raw scores from before the model
             was refitted on them; else ``None``. It is not saved.
     """
@@ -68,6 +70,7 @@ class HierarchicalClassifier(BaseEstimator, ABC):
     verbose: bool
     max_siblings: int | None = None
     label_tree_: LabelTree | None = None
+    max_words_: int | None = None
 
     _training_only: ClassVar[tuple[str, ...]] = ("random_state",)
     """Parameters that a loaded model can do without, if they are objects that cannot be saved."""
@@ -86,6 +89,7 @@ class HierarchicalClassifier(BaseEstimator, ABC):
             checkpoint: A folder that a neural model writes each epoch, and resumes from.
         """
         self.__dict__.pop("decoder_", None)  # a fit that fails must not look like one that ended
+        self.max_words_ = None
         check_settings(self.decoding, self.threshold, self.top_k)
         try:
             check_random_state(self.random_state)
@@ -118,8 +122,7 @@ class HierarchicalClassifier(BaseEstimator, ABC):
 
     def decision_function(self, X: Any) -> csr_array:
         """Return each label's own probability before decoding. It may exceed its parent's."""
-        self._check_fitted()
-        return self._raw_scores(as_texts(X))
+        return self._raw_scores(self._read(X))
 
     def decode(self, raw_scores: csr_array) -> Decoded:
         """Turn ``decision_function``'s scores into those of ``predict`` and ``predict_proba``."""
@@ -140,8 +143,7 @@ class HierarchicalClassifier(BaseEstimator, ABC):
 
     def predict_scored(self, X: Any) -> list[list[tuple[Any, float]]]:
         """Return the labels of ``predict_labels``, each with its score, the best first."""
-        self._check_fitted()
-        decoded = (self.decode(self._hooks()._scores(chunk)) for chunk in chunks(as_texts(X)))
+        decoded = (self.decode(self._hooks()._scores(chunk)) for chunk in chunks(self._read(X)))
         return [answer for part in decoded for answer in part.answers(self.hierarchy_, self.paths_)]
 
     def score(self, X: Any, y: Any) -> float:
@@ -150,15 +152,14 @@ class HierarchicalClassifier(BaseEstimator, ABC):
 
     def transform(self, X: Any) -> Any:
         """Return a vector for each document: dense from a neural model, sparse from the others."""
-        self._check_fitted()
-        texts = as_texts(X)
+        texts = self._read(X)
         parts = [self._hooks()._transform(chunk) for chunk in chunks(texts or [""])]
         vectors = vstack(parts, format="csr") if issparse(parts[0]) else np.concatenate(parts)
         return vectors[: len(texts)]
 
     def explain(self, text: Text, top: int = 5) -> dict[Label, list[tuple[str, float]]]:
         """Return, for each predicted label, the ``top`` words behind it with their weights."""
-        (text,) = as_texts([text])
+        (text,) = self._read([text])
         columns = self.predict([text]).indices
         found = self._hooks()._explain(text, columns) if len(columns) else []
         return {
@@ -171,6 +172,12 @@ class HierarchicalClassifier(BaseEstimator, ABC):
         self._check_fitted()
         meta, arrays = pack(self)
         storage.save(path, {"class": registered_path(type(self)), **meta}, arrays)
+
+    def _read(self, X: Any) -> list[Text]:
+        """Check texts for a fitted model, and return as much of each as it reads."""
+        self._check_fitted()
+        texts = as_texts(X)
+        return [first_words(text, self.max_words_) for text in texts] if self.max_words_ else texts
 
     def _hooks(self) -> Self | OnTree:
         """Return what to call the subclass's methods on."""

@@ -153,12 +153,14 @@ def load(path: str | os.PathLike, **params: Any) -> "HierarchicalClassifier":
     replaces a setting for prediction, such as ``threshold`` or ``device``.
     """
     from graphhc import storage
-    from graphhc.estimators.saving import unpack
+    from graphhc.estimators.saving import max_words_of_run, unpack
 
     folder = Path(path)
     if not storage.exists(folder) and (folder / "model").is_dir():
         folder /= "model"
     meta, arrays = storage.load(folder)
+    if "max_words" not in meta:
+        meta["max_words"] = max_words_of_run(Path(path))
     # The file only picks among our own classes: it cannot name something else to import.
     model = next((m for m in MODELS.values() if m.path == meta.get("class")), None)
     if model is None:

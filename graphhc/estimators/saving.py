@@ -1,13 +1,16 @@
 """A fitted model as JSON data and arrays, and back."""
 
+import json
 import os
 import warnings
 from collections.abc import Collection
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from graphhc.decoding import Decoder
+from graphhc.errors import InputError
 from graphhc.hierarchy import Hierarchy
 from graphhc.storage import Arrays, flatten, unflatten
 from graphhc.training.label_tree import LabelTree
@@ -25,6 +28,7 @@ def pack(model: "HierarchicalClassifier") -> tuple[dict[str, Any], Arrays]:
         "params": params,
         "unsaved": unsaved,
         "paths": model.paths_,
+        "max_words": model.max_words_,
         "decoder": model.decoder_.to_dict(),
         "hierarchy": model.hierarchy_.to_dict(),
         "label_tree": model.label_tree_ and flatten(model.label_tree_.state(), arrays),
@@ -40,12 +44,27 @@ def unpack(
     hierarchy = Hierarchy.from_dict(meta["hierarchy"])
     model = estimator(**{"hierarchy": hierarchy, **meta["params"], **params})
     model.hierarchy_, model.paths_, model.held_out_ = hierarchy, meta["paths"], None
-    model.label_counts_ = arrays.pop("label_counts_")
+    model.label_counts_, model.max_words_ = arrays.pop("label_counts_"), meta["max_words"]
     tree = unflatten(meta.get("label_tree"), arrays)
     model.label_tree_ = tree and LabelTree.restore(tree)
     model._hooks()._restore(meta["state"], arrays)
     model.decoder_ = Decoder(hierarchy, **meta["decoder"])
     return model
+
+
+def max_words_of_run(path: Path) -> int | None:
+    """The cut of a model that does not record its own, from the run that it is opened through."""
+    run = path if (path / "model").is_dir() else path.resolve().parent
+    if run != path and path.resolve().name != "model":
+        return None
+    file = run / "settings.json"
+    try:
+        settings = json.loads(file.read_bytes())
+        return settings["versions"]["graphhc"] and settings["max_words"]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        if not (run / "details.json").exists():  # no run, so the file is someone else's
+            return None
+        raise InputError(f"{file}: missing or damaged, and it holds the run's max_words") from None
 
 
 def _split_params(

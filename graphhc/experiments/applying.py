@@ -9,7 +9,6 @@ import numpy as np
 from scipy.sparse import csr_array
 from tqdm import tqdm
 
-from graphhc import data
 from graphhc.data.records import Record
 from graphhc.estimators.base import HierarchicalClassifier
 from graphhc.estimators.examples import chunks
@@ -18,14 +17,11 @@ from graphhc.text.tokenizer import Text
 Answers = list[list[tuple[Any, float]]]
 
 
-def batches(
-    records: Iterable[Record], max_words: int | None = None
-) -> Iterator[tuple[list[Record], list[Text]]]:
-    """Yield runs of records, each with the texts that the model is to read."""
+def batches(records: Iterable[Record]) -> Iterator[tuple[list[Record], list[Text]]]:
+    """Yield runs of records, each with its texts."""
     records, ahead = tee(records)
     for texts in chunks(record.text for record in ahead):
-        seen = [data.first_words(text, max_words) for text in texts] if max_words else texts
-        yield list(islice(records, len(texts))), seen
+        yield list(islice(records, len(texts))), texts
 
 
 def progress(action: str, total: int | None, shown: bool) -> tqdm:
@@ -40,12 +36,11 @@ def predictions(
     model: HierarchicalClassifier,
     records: Iterable[Record],
     top_k: int | None = None,
-    max_words: int | None = None,
     verbose: bool = False,
 ) -> Iterator[tuple[Record, list[Any], list[float]]]:
     """Yield each record with its labels and their scores, in the order of the input."""
     with progress("Predicting", None, verbose) as bar:
-        for batch, texts in batches(records, max_words):
+        for batch, texts in batches(records):
             answers = best_answers(model, texts, top_k) if top_k else model.predict_scored(texts)
             for record, answer in zip(batch, answers, strict=True):
                 yield record, [label for label, _ in answer], [score for _, score in answer]

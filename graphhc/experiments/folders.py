@@ -55,14 +55,6 @@ def write_json(path: Path, data: Any, indent: int | None = 2) -> None:
         file.write(json.dumps(data, ensure_ascii=False, indent=indent, default=str) + "\n")
 
 
-def settings_of(folder: Path) -> dict[str, Any]:
-    """The settings of the run whose model is in a folder; empty for a model saved from Python."""
-    if folder.resolve().name == MODEL and not (folder / MODEL).is_dir():
-        folder = folder.resolve().parent
-    is_run = (folder / DETAILS).is_file() or earlier_settings(folder) is not None
-    return read_json(folder / SETTINGS) if is_run else {}
-
-
 def default_folder(name: str, suits: Callable[[Path], bool]) -> Path:
     """The first of ``runs/NAME``, ``runs/NAME-2``, ... that is new or that suits."""
     folders = (Path("runs", name + f"-{number}" * (number > 1)) for number in count(1))

@@ -106,6 +106,7 @@ class Run:
         """Train the model, and write nothing but the checkpoint."""
         valid = None if self.dataset.valid is None else _columns(self.dataset.valid)
         self.model.fit(*_columns(self.dataset.train), validation_data=valid, checkpoint=checkpoint)
+        self.model.max_words_ = self.settings["max_words"]  # the data set came cut
 
     def _write(self, folder: Path, seconds: float | None, keep_model: bool) -> None:
         """Save the fitted model and its settings, then score it and write the results."""

@@ -37,13 +37,11 @@ class Scoring:
         self.seconds: float | None = None
         self._wanted = sorted({i * size // EXAMPLES for i in range(EXAMPLES)}) if size else []
 
-    def predict(
-        self, records: Iterable[Record], max_words: int | None = None, verbose: bool = False
-    ) -> None:
+    def predict(self, records: Iterable[Record], verbose: bool = False) -> None:
         """Score records. Only the model's own work counts towards ``seconds``."""
         self.seconds = 0.0
         with progress("Scoring", self.size, verbose) as bar:
-            for batch, texts in batches(records, max_words):
+            for batch, texts in batches(records):
                 start = time.perf_counter()
                 raw = self.model.decision_function(texts)
                 self.seconds += time.perf_counter() - start

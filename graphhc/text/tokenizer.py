@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Literal
 
 import regex
@@ -28,6 +29,8 @@ _TOKEN = regex.compile(
 _SPACED = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in _SYMBOLS else 32 for b in range(256))
 _MARK = r"[\P{ccc=0}\u0f73\u0f75\u0f81\uff9e\uff9f]"  # or what decomposes into one
 _PILED_MARKS = regex.compile(rf"{_MARK}{{30}}(?={_MARK})")
+_NO_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_WORD = regex.compile(rf"[{_NO_SPACES}][\p{{M}}\p{{P}}]*|[^\s{_NO_SPACES}]+")
 
 
 def normalised(form: Literal["NFC", "NFKC"], text: str) -> str:
@@ -48,6 +51,14 @@ def tokenize(text: str) -> list[str]:
     if text.isascii():
         return text.split()
     return [t for run in text.split() for t in ((run,) if run.isascii() else _TOKEN.findall(run))]
+
+
+def first_words(text: Text, count: int) -> Text:
+    """Cut a text after ``count`` words. In scripts without spaces, a character is a word."""
+    if not isinstance(text, str):
+        return text[:count]
+    last = next(islice(_WORD.finditer(text), count - 1, None), None)
+    return text[: last.end()] if last else text
 
 
 def tokens_of(texts: Iterable[Text], tokenizer: Tokenizer | None = None) -> Iterator[Sequence[str]]:

@@ -1,12 +1,13 @@
 import csv
 import io
 import json
+import shutil
 from itertools import count, islice
 from pathlib import Path
 
 import pytest
 
-from graphhc import create, load
+from graphhc import InputError, create, load, storage
 from graphhc.data import Record
 from graphhc.estimators.examples import CHUNK_TEXTS
 from graphhc.experiments.applying import best_answers, predictions
@@ -111,14 +112,38 @@ def test_set_changes_the_decoding(cli, refused, trained):
     assert found["levels"][1]["micro_f1"] == 0
 
 
-@pytest.mark.parametrize("folder", ["run", "run/model"])
+@pytest.mark.parametrize("folder", ["run", "run/model", "copy"])
 def test_a_short_text_model_reads_only_the_first_words(cli, stdin, folder):
     cli("train", "train.jsonl", "--model", "flat", "--max-words", "2", "--out", "run")
+    shutil.copytree("run/model", "copy")
     text = "kitten purr rye loaf crust bagel"
     stdin(text)
     result = cli("predict", folder)
     assert [(row["text"], row["labels"]) for row in rows(result.out)] == [(text, [["Pet", "Cat"]])]
     assert "first 2 words" in result.err
+    assert load(folder).predict_labels([text]) == [[["Pet", "Cat"]]]
+
+
+def test_a_model_that_does_not_record_its_cut_takes_that_of_its_run(cli):
+    cli("train", "train.jsonl", "--model", "flat", "--max-words", "2", "--out", "run")
+    meta, arrays = storage.load("run/model")
+    del meta["max_words"]
+    for folder in ("run/model", "run/other", "model"):
+        storage.save(folder, meta, arrays)
+    Path("settings.json").write_text('{"max_words": 7}')  # another program's
+    cuts = [load(folder).max_words_ for folder in ("run", "run/model", "run/other", "model")]
+    assert cuts == [2, 2, None, None]
+    Path("run/settings.json").write_text("{")
+    with pytest.raises(InputError, match=r"settings\.json: missing or damaged"):
+        load("run")
+
+
+def test_a_model_fitted_again_reads_whole_texts_even_in_its_old_run(cli):
+    cli("train", "train.jsonl", "--model", "flat", "--max-words", "2", "--out", "run")
+    load("run").fit(["a b cat", "a b dog"], [[["Pet", "Cat"]], [["Pet", "Dog"]]]).save("run/model")
+    assert load("run").predict_labels(["a b cat", "a b dog"]) == [
+        [["Pet", x]] for x in ("Cat", "Dog")
+    ]
 
 
 def test_explain_names_the_words_and_passes_no_escape_codes(cli, trained, stdin):

@@ -22,7 +22,7 @@ def contents(folder):
     [
         ("model/*.json", ["report", "explain"]),
         ("model/*.safetensors", ["report", "explain"]),
-        ("settings.json", ["report", "explain"]),
+        ("settings.json", ["report"]),
         ("metrics.json", ["report"]),
         ("details.json", ["report"]),
     ],

@@ -85,6 +85,18 @@ def test_decoding_can_change_after_fitting_or_on_loading(model, tmp_path):
     assert load(tmp_path).set_params(decoding="threshold", threshold=0).predict(["cat"]).sum() == 4
 
 
+@pytest.mark.parametrize("text", ["cat purr dog bark dog", ["cat", "purr", "dog", "bark", "dog"]])
+def test_every_method_reads_only_the_first_words(model, tmp_path, text):
+    model.save(tmp_path)
+    short = load(tmp_path)
+    short.max_words_ = 2
+    for method in ("predict", "predict_proba", "decision_function", "transform"):
+        assert not (getattr(short, method)([text]) != getattr(model, method)(["cat purr"])).nnz
+    assert short.predict_scored([text]) == model.predict_scored(["cat purr"])
+    assert short.explain(text) == model.explain("cat purr")
+    assert short.score([text], PATHS[:1]) == 1 > model.score([text], PATHS[:1])
+
+
 def test_an_own_tokenizer_is_passed_back_to_load(tmp_path):
     def by_bar(text):
         return text.split("|")

@@ -20,10 +20,11 @@ from graphhc.data.matching import match_labels
 from graphhc.data.options import ReadOptions
 from graphhc.data.readers import read_rows
 from graphhc.data.records import Record, Splits
-from graphhc.data.splits import first_words, hold_out
+from graphhc.data.splits import hold_out
 from graphhc.data.streams import decode_lines, read_lines
 from graphhc.errors import InputError
 from graphhc.hierarchy import Hierarchy
+from graphhc.text.tokenizer import first_words
 
 logger = logging.getLogger(__name__)
 
