@@ -4,7 +4,7 @@ import logging
 import re
 from pathlib import Path
 
-from graphhc.data.cells import format_label, steps_of
+from graphhc.data.cells import composed, format_label, steps_of
 from graphhc.data.hierarchy_files import describe, read_hierarchy
 from graphhc.data.matching import match_labels
 from graphhc.data.options import ReadOptions
@@ -43,7 +43,12 @@ def load_files(
     elif isinstance(hierarchy, Hierarchy):
         tree = hierarchy
     else:
-        tree = _with_integers(read_hierarchy(hierarchy, encoding=options.encoding), rows)
+        labels = (label for _, record in rows for label in record.labels)
+        names = {x for label in labels for x in (label if isinstance(label, list) else [label])}
+        used = {composed(str(name)) for name in names}
+        tree = read_hierarchy(hierarchy, encoding=options.encoding, used=used)
+        if any(isinstance(name, int) for name in names):
+            tree = _with_integers(tree)
     _warn_of_twins(name_of(train if isinstance(hierarchy, Hierarchy) else hierarchy or train), tree)
     if descriptions:
         tree = describe(tree, descriptions, options.encoding)
@@ -95,12 +100,8 @@ def _warn_of_twins(name: str, hierarchy: Hierarchy) -> None:
             return
 
 
-def _with_integers(hierarchy: Hierarchy, rows: list[Row]) -> Hierarchy:
+def _with_integers(hierarchy: Hierarchy) -> Hierarchy:
     """A hierarchy file holds strings. Where the data's labels are integers, they stay integers."""
-    labels = [label for _, record in rows for label in record.labels]
-    names = (name for label in labels for name in (label if isinstance(label, list) else [label]))
-    if not any(isinstance(name, int) for name in names):
-        return hierarchy
 
     def convert(name: str) -> str | int:
         return int(name) if re.fullmatch("0|-?[1-9][0-9]{0,99}", name) else name

@@ -4,7 +4,8 @@ import csv
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import dropwhile
 from pathlib import Path
 
 from graphhc.data.cells import composed, format_label, parse_cell, steps_of
@@ -25,14 +26,21 @@ _DESCRIPTION = re.compile("description", re.IGNORECASE)
 
 
 def read_hierarchy(
-    path: str | Path, descriptions: str | Path | None = None, encoding: str = "utf-8"
+    path: str | Path,
+    descriptions: str | Path | None = None,
+    encoding: str = "utf-8",
+    used: Collection[str] = (),
 ) -> Hierarchy:
-    """Read a hierarchy, and optionally a file with a label and its description on each line."""
-    hierarchy = parse_hierarchy(str(path), [line for _, line in read_lines(path, encoding)])
+    """Read a hierarchy, and optionally a file with a label and its description on each line.
+
+    Args:
+        used: The names in the data's labels. They tell a label on the first line from a title.
+    """
+    hierarchy = parse_hierarchy(str(path), [line for _, line in read_lines(path, encoding)], used)
     return describe(hierarchy, descriptions, encoding) if descriptions else hierarchy
 
 
-def parse_hierarchy(name: str, lines: Iterable[str]) -> Hierarchy:
+def parse_hierarchy(name: str, lines: Iterable[str], used: Collection[str] = ()) -> Hierarchy:
     """Build the hierarchy that the lines of the file ``name`` hold."""
     lines = ["" if line.startswith("# ") else composed(line) for line in lines]
     filled = {number: line.rstrip() for number, line in enumerate(lines, 1) if line.strip()}
@@ -41,28 +49,45 @@ def parse_hierarchy(name: str, lines: Iterable[str]) -> Hierarchy:
         if texts and re.match(r'\s*[\[{]\s*($|["\[{])', texts[0]):
             raise InputError("this is JSON; expected a parent, a tab and a child on each line")
         if any("\t" in text.lstrip() for text in texts):
-            return _from_families(_cells(lines, "\t"), only_pairs=False)
+            return _from_families(_cells(lines, "\t"), used, only_pairs=False)
         if any(map(_HFT_CNN.match, texts)):
-            return Hierarchy.from_paths(hft_cnn_path(text.split("<")[-1]) for text in texts)
+            return _from_paths({n: hft_cnn_path(x.split("<")[-1]) for n, x in filled.items()}, used)
         if ending(name) == ".csv":
-            return _from_families(_cells(lines, _delimiter(lines)), only_pairs=True)
+            return _from_families(_cells(lines, _delimiter(lines)), used, only_pairs=True)
         if any(">" in text for text in texts):
-            return Hierarchy.from_paths(_paths(filled))
+            return _from_paths(dict(_paths(filled)), used)
         for number, text in filled.items():
             if text[0].isspace():
                 raise InputError(f"line {number}: indented; write 'parent > child' on each line")
         for delimiter in ",; ":
-            if all(text.count(delimiter) == 1 for text in texts):
-                return _from_families(_cells(lines, delimiter), only_pairs=True)
+            if _are_edges(texts, delimiter) and not any(
+                delimiter in x and x in used for x in texts
+            ):
+                return _from_families(_cells(lines, delimiter), used, only_pairs=True)
+        _check_title({number: [text] for number, text in filled.items()}, used)
         return Hierarchy.from_edges((), texts)
 
 
-def _paths(lines: dict[int, str]) -> Iterator[list[str]]:
+def _are_edges(texts: list[str], delimiter: str) -> bool:
+    """Every line is a pair; or all but a few at the top are, and their names link up."""
+    pairs = list(dropwhile(lambda names: len(names) != 2, (x.split(delimiter) for x in texts)))
+    if any(len(names) != 2 for names in pairs):
+        return False
+    are_linked = len({name.strip() for names in pairs for name in names}) < 2 * len(pairs)
+    return len(pairs) == len(texts) or (are_linked and 2 * len(pairs) > len(texts))
+
+
+def _from_paths(rows: Cells, used: Collection[str]) -> Hierarchy:
+    _check_title(rows, used)
+    return Hierarchy.from_paths(rows.values())
+
+
+def _paths(lines: dict[int, str]) -> Iterator[tuple[int, list[str]]]:
     for number, text in lines.items():
         if "->" in text:
             raise InputError(f"line {number}: write an edge as a parent, a tab and a child")
         try:
-            yield from parse_cell(text, label_separator="")
+            yield from ((number, path) for path in parse_cell(text, label_separator=""))
         except InputError as error:
             raise InputError(f"line {number}: {error}") from None
 
@@ -100,12 +125,14 @@ def _by_header(rows: Cells, *wanted: re.Pattern[str]) -> Cells | None:
     return None
 
 
-def _from_families(rows: Cells, only_pairs: bool) -> Hierarchy:
+def _from_families(rows: Cells, used: Collection[str], only_pairs: bool) -> Hierarchy:
     """Each row is a parent and its children; a name alone needs no parent."""
     if (pairs := _by_header(rows, _PARENT, _CHILD)) is not None:
         rows = pairs
     else:
-        _check_direction([list(filter(None, cells)) for cells in rows.values()])
+        rows = {number: list(filter(None, cells)) for number, cells in rows.items()}
+        _check_title(rows, used)
+        _check_direction(list(rows.values()))
     edges: list[tuple[str, str]] = []
     nodes: set[str] = set()
     for number, cells in rows.items():
@@ -116,6 +143,24 @@ def _from_families(rows: Cells, only_pairs: bool) -> Hierarchy:
         edges += [(names[0], child) for child in names[1:]]
     top = {"Root"} - {child for _, child in edges}  # HiAGM's top is no label
     return Hierarchy.from_edges([edge for edge in edges if edge[0] not in top], nodes - top)
+
+
+def _check_title(rows: Cells, used: Collection[str]) -> None:
+    """A title shares no name with the other rows or the data, and stands out in one more way."""
+    if len(rows) < 2:
+        return
+    (number, first), *rest = rows.items()
+    if set(first) & {*used, *(name for _, names in rest for name in names)}:
+        return
+    parents = {names[0] for _, names in rest if len(names) > 1}
+    lists_parents = any(len(names) == 1 and names[0] in parents for _, names in rest)
+    is_alone = len(first) == 1 and parents and not lists_parents  # else a lone name is usual
+    is_set_apart = number + 1 not in rows and rest[-1][0] - rest[0][0] < len(rest)  # the one gap
+    if is_alone or (is_set_apart and used):
+        raise InputError(
+            f"line {number}: {' '.join(first)[:60]!r} looks like a title; remove it or start it "
+            "with '# ', or move it to the end of the file if it is part of the hierarchy"
+        )
 
 
 def _check_direction(rows: list[list[str]]) -> None:

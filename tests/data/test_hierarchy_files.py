@@ -1,6 +1,6 @@
 import pytest
 
-from graphhc.data import read_hierarchy
+from graphhc.data import load_files, read_hierarchy
 from graphhc.errors import InputError
 from graphhc.hierarchy import Hierarchy
 
@@ -30,6 +30,53 @@ def test_edges_however_they_are_written(write, name, content):
 def test_paths(write, content):
     expected = Hierarchy.from_paths([["Pet", "Cat", "Manx"], ["Pet", "Dog"]])
     assert read_hierarchy(write("a.txt", content)) == expected
+
+
+def with_data(write, name, content, label="Cat"):
+    data = write("data.csv", f"text,labels\npurr,{label}\n")
+    return load_files(data, hierarchy=write(name, content)).hierarchy
+
+
+@pytest.mark.parametrize(
+    "title", ["Categories\n", "Product categories\n\n", "Animals\nFrom our shop\n"]
+)
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        *(("a.txt", "".join(mark.join(edge) + "\n" for edge in EDGES)) for mark in "\t,; >"),
+        ("a.csv", "Pet,Cat\nPet,Dog\nMisc,\n"),
+        ("a.taxonomy", "Root\tPet\nPet\tCat\tDog\n"),
+        ("a.tree", "Pet<Pet@Cat\n"),
+    ],
+)
+def test_a_title_is_named_and_may_become_a_comment(write, title, name, content):
+    with pytest.raises(InputError, match=rf"{name}, line 1: '{title.splitlines()[0]}' looks like"):
+        with_data(write, name, title + content, "Pet")
+    comment = "".join(f"# {line}\n" for line in title.splitlines())
+    assert read_hierarchy(write(name, comment + content)) == read_hierarchy(write(name, content))
+
+
+def test_a_title_is_named_with_no_data_to_go_by(write):
+    with pytest.raises(InputError, match="line 2: 'Product categories' looks like a title"):
+        read_hierarchy(write("a.txt", "\nProduct categories\nPet\tCat\n"))
+
+
+@pytest.mark.parametrize(
+    ("content", "label", "size"),
+    [
+        ("Misc\n\nPet\tCat\n", "Misc", 3),
+        ("Pet\n\nPet\tCat\n", "Cat", 2),
+        ("Fish\tCod\nPet\tCat\n", "Cat", 4),
+        ("Fish\tCod\n\nPet\tCat\n\nToy\tBall\n", "Cat", 6),
+        ("child\tparent\nMisc\t\nCat\tPet\n", "Cat", 3),
+        ("Misc\nPet\nPet > Cat\n", "Cat", 3),
+        ("Eel\nCat\nDog\n", "Cat", 3),
+        ("Sport\nWorld news\nLocal news\n", "Local news", 3),
+        ("World news\nLocal news\n", "Local news", 2),
+    ],
+)
+def test_a_first_line_of_labels_is_no_title(write, content, label, size):
+    assert len(with_data(write, "a.txt", content, label)) == size
 
 
 def test_lone_names_several_parents_and_odd_names(write):
