@@ -9,6 +9,7 @@ from collections import Counter
 
 from graphhc.data.options import ReadOptions
 from graphhc.errors import InputError
+from graphhc.text.tokenizer import count_words
 
 _COLUMN_NAME = re.compile(
     r"labels?|class(es)?|categor(y|ies)|topics?|tags?|paths?|targets?|ids?|names?"
@@ -71,10 +72,10 @@ def _is_title(
         return not text
     # The chance that a true row's label is in no other row, as Good and Turing estimate it.
     chance = (1 + sum(count == 1 for count in Counter(others).values())) / len(others)
-    words, mark = len(text.split()), options.path_separator
+    words, mark = count_words(text), options.path_separator
     is_odd = (
         (mark not in label and all(mark in left for left, _ in rest))
-        or all(len(right.split()) > 2 * words for _, right in rest)
+        or all(count_words(right) > 2 * words for _, right in rest)
         or (_is_wordless(text) and not any(_is_wordless(right) for _, right in rest))
     )
     return (

@@ -53,6 +53,11 @@ def tokenize(text: str) -> list[str]:
     return [t for run in text.split() for t in ((run,) if run.isascii() else _TOKEN.findall(run))]
 
 
+def count_words(text: str) -> int:
+    """Count the words that ``first_words`` would."""
+    return len(_WORD.findall(text))
+
+
 def first_words(text: Text, count: int) -> Text:
     """Cut a text after ``count`` words. In scripts without spaces, a character is a word."""
     if not isinstance(text, str):

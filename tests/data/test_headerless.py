@@ -40,6 +40,13 @@ def test_a_title_is_refused(write, rows, name, labelled):
             texts(write(name, f"{title}\n{tabbed(rows)}"), labelled)
 
 
+def test_a_short_title_stands_out_among_texts_without_spaces(write):
+    rows = [(f"学科{i}", "本文研究了土壤中的水分对作物生长的影响" + "很大" * i) for i in range(8)]
+    assert len(texts(write("a.txt", tabbed(rows)))) == 8
+    with pytest.raises(InputError, match="looks like a title"):
+        texts(write("a.txt", tabbed([("论文摘要", "一月汇总"), *rows])))
+
+
 def test_a_title_above_hft_cnn_s_lines_is_refused(write):
     with pytest.raises(InputError, match=r"looks like a title.*--format hft-cnn"):
         texts(write("a.txt", "Report\t\n" + "a,a@b\tred cat\n" * 2))
