@@ -77,6 +77,13 @@ def test_standard_output_that_fails_gives_no_traceback(target):
     assert (done.returncode, done.stderr) == ((1, b"") if target == "closed pipe" else full)
 
 
+def test_ctrl_c_during_the_first_imports_gives_no_traceback():
+    Path("typer.py").write_text("raise KeyboardInterrupt")
+    found_first = os.environ | {"PYTHONPATH": os.getcwd()}
+    done = subprocess.run([sys.executable, RUN_PY], env=found_first, capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"")
+
+
 def test_lists(cli, tmp_path):
     listed = cli("datasets", "--data-dir", tmp_path).out
     assert "icd10 (present)" in listed and "rcv1 (not present)" in listed
