@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 GRAPH_WORDS = 24
@@ -33,6 +32,11 @@ def word_graph(
     edges: list[tuple[str, str, float]], attention: dict[str, float]
 ) -> dict[str, Any] | None:
     """Lay out a text's words in a 420 by 260 box. None if no two words are linked."""
+    if not edges:
+        return None
+
+    import networkx as nx
+
     degree = Counter(word for source, target, _ in edges for word in (source, target))
     kept = sorted(degree, key=lambda word: (-attention.get(word, 0), -degree[word]))[:GRAPH_WORDS]
     graph = nx.DiGraph()

@@ -2,18 +2,20 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 import regex
 
 from graphhc.data.streams import writing
 from graphhc.errors import InputError
-from graphhc.estimators.base import HierarchicalClassifier
 from graphhc.estimators.registry import load
 from graphhc.experiments import charts, folders, tables
 from graphhc.labels import prefixes
 from graphhc.text.tokenizer import tokenize
+
+if TYPE_CHECKING:
+    from graphhc.estimators.base import HierarchicalClassifier
 
 TREE_LABELS = 20_000
 """A larger tree is drawn with only this many labels, the most frequent ones."""
@@ -72,7 +74,7 @@ def _tree(labels: list[dict[str, Any]]) -> dict[int | None, list[int]]:
     return dict(children)
 
 
-def _explained(example: dict[str, Any], model: HierarchicalClassifier | None) -> dict[str, Any]:
+def _explained(example: dict[str, Any], model: "HierarchicalClassifier | None") -> dict[str, Any]:
     """Add the words behind each label, the text with those words marked, and its word graph."""
     text = example["text"]
     reasons = model.explain(text) if model else {}

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,6 +28,18 @@ def test_predict_with_a_classical_model_imports_only_what_it_needs(trained):
     modules = imported_by("predict", trained, "test.jsonl")
     assert "sklearn" in modules
     assert not modules & {"torch", "torch_geometric", "gensim", "networkx", "pooch", "jinja2"}
+
+
+def test_a_report_imports_only_what_its_model_needs(trained):
+    assert not imported_by("report", trained) & {"torch", "networkx"}
+    shutil.rmtree(trained / "model")  # as in the runs of a comparison
+    assert not imported_by("report", trained) & {"sklearn", "scipy.stats"}
+
+
+def test_loading_a_model_starts_no_full_garbage_collection(trained):
+    script = "import gc, graphhc.cli; graphhc.cli.main(); print(gc.get_stats()[2]['collections'])"
+    command = [sys.executable, "-c", script, "predict", trained, "test.jsonl", "--out", "out.csv"]
+    assert subprocess.run(command, capture_output=True, check=True).stdout.strip() == b"0"
 
 
 @pytest.mark.parametrize(
