@@ -18,6 +18,12 @@ from graphhc.training.label_tree import LabelTree
 if TYPE_CHECKING:
     from graphhc.estimators.base import HierarchicalClassifier
 
+_MAY_CHANGE = (
+    *("decoding", "threshold", "top_k", "beam", "ancestor_confidence", "votes"),
+    *("minority", "device", "verbose"),
+)
+"""The parameters that no weight depends on, and that still matter to a fitted model."""
+
 
 def pack(model: "HierarchicalClassifier") -> tuple[dict[str, Any], Arrays]:
     """Return a model's parameters, and all that it has learnt."""
@@ -41,6 +47,13 @@ def unpack(
     estimator: "type[HierarchicalClassifier]", meta: dict[str, Any], arrays: Arrays, params: dict
 ) -> "HierarchicalClassifier":
     """The inverse of ``pack``. ``params`` replace the saved ones."""
+    for key, value in (params | _split_params(params, spare=params)[0]).items():
+        if key not in _MAY_CHANGE and (saved := meta["params"].get(key, value)) != value:
+            free = ", ".join(x for x in _MAY_CHANGE if x in meta["params"])
+            raise InputError(
+                f"the model was trained with {key}={saved!r}, and must be trained again to "
+                f"change it; a saved model takes {free}"
+            )
     hierarchy = Hierarchy.from_dict(meta["hierarchy"])
     model = estimator(**{"hierarchy": hierarchy, **meta["params"], **params})
     model.hierarchy_, model.paths_, model.held_out_ = hierarchy, meta["paths"], None

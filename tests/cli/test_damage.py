@@ -46,9 +46,14 @@ def test_arrays_of_another_model_or_shape_are_refused(refused, name):
     assert "model: damaged" in refused("explain", "model", "kitten")
 
 
-def test_a_setting_that_the_weights_do_not_fit_is_named(refused):
-    line = refused("explain", SAVED / "graphhc", "kitten", "--set", "channels=8")
-    assert "does not fit the given channels" in line
+@pytest.mark.parametrize(
+    ("name", "setting"),
+    [("graphhc", "channels=8"), ("per-parent", "learner=knn"), ("per-parent", "strategy=flat")],
+)
+def test_a_setting_that_the_weights_do_not_fit_is_named(refused, name, setting):
+    line = refused("explain", SAVED / name, "kitten", "--set", setting)
+    assert f"was trained with {setting.partition('=')[0]}=" in line
+    assert "takes" in line and "threshold" in line
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,13 @@ def test_every_method_reads_only_the_first_words(model, tmp_path, text):
     assert short.score([text], PATHS[:1]) == 1 > model.score([text], PATHS[:1])
 
 
+def test_a_parameter_of_training_may_be_repeated_on_loading_but_not_changed(tmp_path):
+    create("per-parent", features=(50, 20)).fit(TEXTS, PATHS).save(tmp_path)
+    assert load(tmp_path, features=(50, 20)).score(TEXTS, PATHS) == 1
+    with pytest.raises(InputError, match="trained with tokenizer=None"):
+        load(tmp_path, tokenizer=str.split)
+
+
 def test_an_own_tokenizer_is_passed_back_to_load(tmp_path):
     def by_bar(text):
         return text.split("|")
