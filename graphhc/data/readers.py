@@ -14,7 +14,7 @@ from graphhc.data.headerless import check_layout
 from graphhc.data.matching import match_labels
 from graphhc.data.options import ReadOptions
 from graphhc.data.records import Record, Row
-from graphhc.data.streams import Lines, ending, name_of, read_lines
+from graphhc.data.streams import NOT_TEXT, Lines, ending, name_of, read_lines
 from graphhc.data.tables import find_header, read_table
 from graphhc.errors import InputError
 
@@ -31,7 +31,6 @@ _PARSERS = {
     "lines": formats.parse_plain,
 }
 _ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv"}
-_NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".zip", ".tar", ".tgz")
 _EXPECTED = (
     'expected JSON Lines such as {"text": "...", "labels": [["Food", "Fruit"]]}, '
     "a table with the columns text and labels, or another --format"
@@ -67,7 +66,7 @@ def _parse(path: str | Path, options: ReadOptions, labelled: bool) -> Iterator[R
     name = name_of(path)
     if options.format == "folders" or Path(path).is_dir():
         return formats.read_folders(Path(path), options, labelled)
-    if ending(path) in _NOT_TEXT:
+    if ending(path) in NOT_TEXT:
         raise InputError(f"{name}: not a text file; unpack it, or save it as CSV or JSON Lines")
     lines = read_lines(path, options.encoding)
     head, lines = _peek(lines, 100)

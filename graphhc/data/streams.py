@@ -21,6 +21,9 @@ from graphhc.errors import InputError
 Lines = Iterator[tuple[int, str]]
 """A file's lines, numbered from 1, with their line endings."""
 
+NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".zip", ".tar", ".tgz")
+"""The endings of files that users may take for tables, and that are neither read nor written."""
+
 _OPENERS: dict[str, Callable[..., IO]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # zipfile answers a password or an unknown method with a RuntimeError.
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, RuntimeError)

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from graphhc.data.cells import format_cell, guard
 from graphhc.data.records import Record
-from graphhc.data.streams import ending, writing
+from graphhc.data.streams import NOT_TEXT, ending, writing
 from graphhc.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -36,6 +36,8 @@ def write_predictions(
     """
     if format not in (None, "jsonl", *_DELIMITERS):
         raise InputError(f"cannot write the format {format!r}; choose from jsonl, csv, tsv")
+    if out and ending(out) in NOT_TEXT:
+        raise InputError(f"{out}: cannot write this kind of file; end it in .csv, .tsv or .jsonl")
     delimiter = _DELIMITERS.get(format or ending(out or "-").lstrip("."))
     with _standard_output() if out in (None, "-", Path("-")) else writing(Path(str(out))) as file:
         return _write_table(rows, file, delimiter) if delimiter else _write_json(rows, file)

@@ -24,6 +24,12 @@ def test_output_reads_back_as_input(tmp_path, name):
     assert list(read_records(tmp_path / name)) == RECORDS
 
 
+def test_json_lines_are_not_passed_off_as_a_workbook(tmp_path):
+    with pytest.raises(InputError, match=r"p\.xlsx: cannot write.*\.csv"):
+        write_predictions(iter(ROWS), tmp_path / "p.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
 def test_integer_labels_come_back_from_a_table(tmp_path):
     write_predictions([(Record("a", []), [-2, 10], [0.9, 0.8])], tmp_path / "p.csv")
     records = read_records(tmp_path / "p.csv", hierarchy=Hierarchy.from_edges([], [-2, 10]))
