@@ -24,10 +24,12 @@ logger = logging.getLogger(__name__)
 def predict(
     layout: ReadOptions,
     folder: o.RunFolder,
-    file: Annotated[Path, Argument(metavar="INPUT", help="Texts; - is standard input.")] = Path(
-        "-"
-    ),
-    out: Annotated[Path | None, o.option("FILE", "Else standard output.")] = None,
+    file: Annotated[
+        Path, Argument(metavar="INPUT", help="A file of texts; - is standard input.")
+    ] = Path("-"),
+    out: Annotated[
+        Path | None, o.option("FILE", "Where to write. Default: standard output.")
+    ] = None,
     out_format: Annotated[
         Literal["jsonl", "csv", "tsv"] | None,
         o.option("NAME", "jsonl, csv or tsv; else by the ending of --out, or jsonl."),
@@ -52,7 +54,7 @@ def predict(
 def evaluate(
     layout: ReadOptions,
     folder: o.RunFolder,
-    file: Annotated[Path, Argument(metavar="TEST", help="Labelled texts.")],
+    file: Annotated[Path, Argument(metavar="TEST", help="A file of labelled texts.")],
     as_json: Annotated[bool, Option("--json", help="Print every metric, as JSON.")] = False,
     out: Annotated[
         Path | None, o.option("DIR", "Also write the metrics, label scores and confusions here.")
@@ -86,7 +88,10 @@ def evaluate(
 def explain(
     folder: o.RunFolder,
     texts: Annotated[
-        list[str] | None, Argument(metavar="[TEXT]...", help="Else the lines of standard input.")
+        list[str] | None,
+        Argument(
+            metavar="[TEXT]...", help="The texts themselves. Default: the lines of standard input."
+        ),
     ] = None,
     top: Annotated[int, o.option("N", "Words for each label. The default is 5.", min=1)] = 5,
     assignments: o.Assignments = None,
