@@ -34,7 +34,7 @@ def read_hierarchy(
     """Read a hierarchy, and optionally a file with a label and its description on each line.
 
     Args:
-        used: The names in the data's labels. They tell a label on the first line from a title.
+        used: The names in the data's labels. With them, a title on the first line is refused.
     """
     hierarchy = parse_hierarchy(str(path), [line for _, line in read_lines(path, encoding)], used)
     return describe(hierarchy, descriptions, encoding) if descriptions else hierarchy
@@ -147,7 +147,7 @@ def _from_families(rows: Cells, used: Collection[str], only_pairs: bool) -> Hier
 
 def _check_title(rows: Cells, used: Collection[str]) -> None:
     """A title shares no name with the other rows or the data, and stands out in one more way."""
-    if len(rows) < 2:
+    if len(rows) < 2 or not used:
         return
     (number, first), *rest = rows.items()
     if set(first) & {*used, *(name for _, names in rest for name in names)}:
@@ -156,7 +156,7 @@ def _check_title(rows: Cells, used: Collection[str]) -> None:
     lists_parents = any(len(names) == 1 and names[0] in parents for _, names in rest)
     is_alone = len(first) == 1 and parents and not lists_parents  # else a lone name is usual
     is_set_apart = number + 1 not in rows and rest[-1][0] - rest[0][0] < len(rest)  # the one gap
-    if is_alone or (is_set_apart and used):
+    if is_alone or is_set_apart:
         raise InputError(
             f"line {number}: {' '.join(first)[:60]!r} looks like a title; remove it or start it "
             "with '# ', or move it to the end of the file if it is part of the hierarchy"

@@ -16,7 +16,6 @@ from graphhc.decoding import Decoded, Decoder, check_settings
 from graphhc.errors import InputError
 from graphhc.estimators.examples import (
     Examples,
-    as_texts,
     chunks,
     hold_out,
     training_examples,
@@ -28,6 +27,7 @@ from graphhc.estimators.saving import pack
 from graphhc.hierarchy import Hierarchy
 from graphhc.labels import Label
 from graphhc.metrics import evaluate
+from graphhc.text.checks import as_texts
 from graphhc.text.tokenizer import Text, first_words
 from graphhc.training.label_tree import LabelTree
 

@@ -1,17 +1,18 @@
 """Texts and labels on their way into a model: checks, the held-out share, and chunks."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 from sklearn.utils import check_random_state
 
 from graphhc.errors import InputError
 from graphhc.hierarchy import Hierarchy
-from graphhc.labels import as_labels, is_indicator, one_column, show
+from graphhc.labels import as_labels, is_indicator, show
+from graphhc.text.checks import as_texts
 from graphhc.text.tokenizer import Text
 
 CHUNK_TEXTS = 4096
@@ -28,16 +29,6 @@ class Examples(NamedTuple):
     def take(self, rows: np.ndarray) -> "Examples":
         """Return the examples at some row numbers."""
         return Examples([self.texts[row] for row in rows], self.targets[rows])
-
-
-def as_texts(texts: Any) -> list[Text]:
-    """Check that each text is a string or a list of tokens."""
-    texts = one_column(texts, "texts")
-    if isinstance(texts, str):
-        raise InputError("expected a list of texts, not one string; write [text]")
-    if isinstance(texts, bytes | Mapping | set) or issparse(texts) or not np.iterable(texts):
-        raise InputError(f"expected a list of texts, not {type(texts).__name__}")
-    return [text if isinstance(text, str) else _tokens(text, row) for row, text in enumerate(texts)]
 
 
 def as_examples(texts: Any, labels: Any, hierarchy: Hierarchy, strict: bool = True) -> Examples:
@@ -114,11 +105,3 @@ def chunks(texts: Iterable[Text]) -> Iterator[list[Text]]:
             chunk, length = [], 0
     if chunk:
         yield chunk
-
-
-def _tokens(text: Any, row: int) -> list[str]:
-    if isinstance(text, list | tuple | np.ndarray) and all(isinstance(x, str) for x in text):
-        return list(text)
-    raise InputError(
-        f"row {row + 1}: a text must be a string or a list of tokens, not {text!r:.60}"
-    )

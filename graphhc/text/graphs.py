@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from graphhc import ragged
 from graphhc.errors import InputError
+from graphhc.text.checks import as_texts
 from graphhc.text.edges import association_edges, associations, window_edges
 from graphhc.text.lexicon import Lexicon
 from graphhc.text.tokenizer import Text, Tokenizer
@@ -62,7 +63,9 @@ class WordGraphs:
 
     def fit(self, texts: Iterable[Text], y: Any = None) -> Self:
         """Learn the vocabulary and the word vectors."""
-        return self.use(*Lexicon.fit(_many(texts), self.tokenizer, self.vectors, self.random_state))
+        return self.use(
+            *Lexicon.fit(as_texts(texts), self.tokenizer, self.vectors, self.random_state)
+        )
 
     def transform(self, texts: Iterable[Text]) -> "Batch":
         """Return a torch_geometric ``Batch``; ``batch[i]`` is the ``Data`` of text ``i``.
@@ -73,9 +76,7 @@ class WordGraphs:
         import torch
         from torch_geometric.data import Batch, Data
 
-        if not hasattr(self, "lexicon_"):
-            raise InputError("these WordGraphs are not fitted yet; call fit first")
-        tokens = self.lexicon_.encode(_many(texts))
+        tokens = self._tokens(texts)
         if not len(tokens):
             raise InputError("a Batch needs at least one text")
         graphs = self.build(tokens)
@@ -99,7 +100,7 @@ class WordGraphs:
         return Batch.from_data_list([graph(i) for i in range(len(tokens))])
 
     def fit_transform(self, texts: Iterable[Text], y: Any = None) -> "Batch":
-        texts = _many(texts)
+        texts = as_texts(texts)
         return self.fit(texts).transform(texts)
 
     def use(self, lexicon: Lexicon, corpus: Tokens | csr_array | None) -> Self:
@@ -142,18 +143,17 @@ class WordGraphs:
 
     def edges(self, text: Text) -> list[tuple[str, str, float]]:
         """Return a text's edges between words, as source, target and weight."""
-        tokens = self.lexicon_.encode([text])
+        tokens = self._tokens([text])
         graph = self.build(tokens)
         words = self.lexicon_.vocabulary.spell(tokens.bags.words, tokens)
         found = zip(*graph.edge_index.tolist(), graph.edge_weight.tolist(), strict=True)
         return [(words[a], words[b], weight) for a, b, weight in found if max(a, b) < len(words)]
 
+    def _tokens(self, texts: Iterable[Text]) -> Tokens:
+        if not hasattr(self, "lexicon_"):
+            raise InputError("these WordGraphs are not fitted yet; call fit first")
+        return self.lexicon_.encode(as_texts(texts))
+
 
 def _both_ways(a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
     return np.concatenate([a, b]), np.concatenate([b, a]), np.concatenate([weights, weights])
-
-
-def _many(texts: Iterable[Text]) -> list[Text]:
-    if isinstance(texts, str):
-        raise InputError("expected a list of texts, not one string")
-    return list(texts)

@@ -56,9 +56,8 @@ def test_a_title_is_named_and_may_become_a_comment(write, title, name, content):
     assert read_hierarchy(write(name, comment + content)) == read_hierarchy(write(name, content))
 
 
-def test_a_title_is_named_with_no_data_to_go_by(write):
-    with pytest.raises(InputError, match="line 2: 'Product categories' looks like a title"):
-        read_hierarchy(write("a.txt", "\nProduct categories\nPet\tCat\n"))
+def test_with_no_data_to_go_by_a_first_name_is_a_label(write):
+    assert "Misc" in read_hierarchy(write("a.txt", "Misc\nPet\tCat\n")).labels
 
 
 @pytest.mark.parametrize(

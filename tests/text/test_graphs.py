@@ -141,3 +141,10 @@ def test_without_word_order_shuffling_changes_nothing_and_neighbours_are_few():
         np.testing.assert_allclose(np.sort(pmi[word, sources[targets == word]]), strongest)
         weights = np.sort(one.edge_weight[targets == word])
         np.testing.assert_allclose(weights, strongest / strongest.sum(), rtol=1e-5)
+
+
+def test_a_missing_text_and_a_missing_fit_are_named():
+    with pytest.raises(InputError, match="row 2"):
+        WordGraphs().fit(["cat", None])
+    with pytest.raises(InputError, match="not fitted"):
+        WordGraphs().edges("cat")

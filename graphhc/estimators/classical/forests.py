@@ -93,7 +93,7 @@ def bagged_trees(bags: Bags, y: csr_array, trees: int, seed: int, extra: bool) -
 
     terms = best_terms(bags.counts, y, False, 10_000)
     x, kind = select(bags.presence, terms), ExtraTreesRegressor if extra else RandomForestRegressor
-    forest = kind(trees, max_features="sqrt", random_state=seed)
+    forest = kind(trees, max_features="sqrt", random_state=seed, n_jobs=-1)
     forest.fit(x, sketch(y, np.random.default_rng(seed)))
     return Forest.averaging(forest.estimators_, terms, x, y)
 

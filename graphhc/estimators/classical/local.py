@@ -82,7 +82,7 @@ class LocalClassifier(BagOfWordsClassifier):
         """
         self._check_editable()
         hierarchy, label = with_class(self.hierarchy_, label, parents)
-        examples = as_examples(X, y, hierarchy)
+        examples = as_examples(self._read(X), y, hierarchy)
         if hierarchy.index[label] not in examples.targets.indices:
             raise InputError(f"no text has the new label {show(label)}")
         return self._edit(hierarchy, hierarchy, label, examples, ancestors)
@@ -95,7 +95,7 @@ class LocalClassifier(BagOfWordsClassifier):
         self._check_editable()
         old = self.hierarchy_
         hierarchy, label = without_class(old, label)
-        texts, targets = as_examples(X, y, old)
+        texts, targets = as_examples(self._read(X), y, old)
         tips = old.most_specific(targets)[:, [old.index[x] for x in hierarchy.labels]]
         rows = np.flatnonzero((np.diff(tips.indptr) > 0) | (np.diff(targets.indptr) == 0))
         examples = Examples(texts, hierarchy.close(tips)).take(rows)

@@ -105,7 +105,7 @@ class GraphHCClassifier(BalancedClassifier):
 
     def word_graph(self, text: Text) -> list[tuple[str, str, float]]:
         """Return the edges between a text's words, as source, target and weight."""
-        self._check_fitted()
+        (text,) = self._read([text])
         return self.graphs_.edges(text)
 
     # Training

@@ -174,3 +174,10 @@ def test_per_node_classifiers_are_the_same_fitted_together_or_apart(learner):
     assert [len(model.strategy_.nodes[TOP].experts) for model in models] == [1, 3]
     together, apart = (model.decision_function(["cat car", "glue"]).toarray() for model in models)
     np.testing.assert_allclose(together, apart, atol=0.02 if learner == "svm" else 1e-5)
+
+
+def test_a_new_class_is_learnt_from_as_many_words_as_the_model_reads():
+    model = fitted()
+    model.max_words_ = 2
+    model.add_class(["Pet", "Fish"], [*TEXTS, "fin gill unread"], [*LABELS, [["Pet", "Fish"]]])
+    assert {"gill", "unread"} & {*model.get_feature_names_out()} == {"gill"}
