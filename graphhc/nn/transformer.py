@@ -14,6 +14,7 @@ from graphhc.nn.segments import WeightedSum
 from graphhc.nn.sequence_encoders import BiRNN
 
 _MOST_KEPT = 8192  # tokens; a larger batch works out its activations again in the backward pass
+_LONGEST_DROPPED = 192  # tokens; dropout makes a CPU hold the attention matrix, so longer have none
 
 
 class Pieces(NamedTuple):
@@ -87,5 +88,8 @@ class TransformerEncoder(nn.Module):
         return Encoded(states, batch, states.new_ones(len(states)), vectors)
 
     def _read(self, x: Tensor, mask: Tensor) -> Tensor:
+        for layer in self.model.modules() if self.model.training else ():
+            if hasattr(layer, "is_causal"):  # how transformers marks an attention layer
+                layer.training = x.shape[1] <= _LONGEST_DROPPED
         with fast_products(x, self.training):
             return self.model(inputs_embeds=x, attention_mask=mask.long())[0].float()

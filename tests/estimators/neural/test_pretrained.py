@@ -9,9 +9,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from transformers import BertConfig, BertModel
 
 from graphhc import InputError, create, load
 from graphhc.estimators.neural.pretrained import Pretrained
+from graphhc.nn.transformer import Pieces, TransformerEncoder
 
 TEXTS, LABELS = ["cat purr", "dog bark", "glue " * 50], ["cat", "dog", "misc"]
 
@@ -132,3 +134,13 @@ def test_without_the_extra_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(InputError, match=r"graphhc\[transformers\]"):
         fit("any")
+
+
+@pytest.mark.parametrize(("length", "has_dropout"), [(20, True), (300, False)])
+def test_only_short_chunks_have_dropout_in_attention(length, has_dropout):
+    shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = BertConfig(vocab_size=2, hidden_dropout_prob=0, **shape)
+    encoder = TransformerEncoder(BertModel(config)).train()
+    pieces = Pieces(torch.randn(length, 8), torch.tensor([length]), torch.tensor([0]), 1)
+    assert torch.equal(encoder(pieces).states, encoder(pieces).states) != has_dropout
+    assert torch.equal(encoder.eval()(pieces).states, encoder(pieces).states)
