@@ -87,6 +87,13 @@ def test_evaluate_counts_an_unseen_label_as_a_miss(cli, trained):
     assert json.loads(cli("evaluate", trained, "new.csv", "--json").out)["micro_f1"] == 0.5
 
 
+def test_evaluate_says_which_labels_a_macro_f1_is_over(cli, trained):
+    Path("new.csv").write_text("text,labels\nkitten purr,Pet > Cat\n")
+    lines = cli("evaluate", trained, "new.csv").out.splitlines()
+    present, every = (line for line in lines if line.lstrip().startswith("Macro-F1"))
+    assert "100.0" in present and "(all labels)" in every and "100.0" not in every
+
+
 def test_evaluate_refuses_a_file_with_no_labels(refused, trained):
     Path("plain.txt").write_text("kitten purr\n")
     line = refused("evaluate", trained, "plain.txt")

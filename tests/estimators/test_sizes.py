@@ -72,9 +72,7 @@ def test_500_labels_with_three_examples_each(name):
         for words, filler in zip(topics, row, strict=True)
     ]
     model = create(name, random_state=0, **{"trees": 3} if name == "ensemble" else {})
-    score = model.fit(texts, labels * 3).score([" ".join(words) for words in topics], labels)
-    print(score)
-    assert score > 0.8
+    assert model.fit(texts, labels * 3).score(list(map(" ".join, topics)), labels) > 0.8
 
 
 @pytest.mark.parametrize("full", [pytest.param(False, id="small"), FULL])
@@ -88,8 +86,8 @@ def test_one_text_of_20000_words_pads_no_other(make, full):
         model = make(epochs=1, rounds=5).fit(texts, labels)
         scores = model.decision_function(texts)
     assert scores.shape[0] == len(texts) and np.isfinite(scores.data).all()
-    vocabulary = getattr(model, "lexicon_", None)
-    assert "w19999" in (vocabulary.vocabulary if vocabulary else model.vocabulary_).words
+    vocabulary = model.lexicon_.vocabulary if hasattr(model, "lexicon_") else model.vocabulary_
+    assert "w19999" in vocabulary.words
 
 
 @pytest.fixture(scope="module")
@@ -106,11 +104,11 @@ def one_label_each(full):
 def test_no_array_is_documents_by_labels(make, name, full, one_label_each):
     texts, labels, hierarchy = one_label_each
     model, some = make(hierarchy=hierarchy, epochs=1), (texts[::500], labels[::500])
-    with at_most((6000 if full else 800) * MB):
+    with at_most((4000 if full else 800) * MB):
         if name in NEEDS_FEW_LABELS and (full or model._dense_targets):
             with pytest.raises(InputError, match=r"use .*graphhc"):
                 model.fit(texts, labels, some)
             return
-        asked = texts if full else texts[::16]
+        asked = texts[::10]
         scores = model.fit(texts, labels, some).decision_function(asked)
     assert scores.shape == (len(asked), len(hierarchy)) and scores.nnz < 200 * len(asked)
