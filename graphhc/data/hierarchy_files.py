@@ -5,7 +5,6 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from itertools import dropwhile
 from pathlib import Path
 
 from graphhc.data.cells import composed, format_label, parse_cell, steps_of
@@ -42,6 +41,8 @@ def read_hierarchy(
 
 def parse_hierarchy(name: str, lines: Iterable[str], used: Collection[str] = ()) -> Hierarchy:
     """Build the hierarchy that the lines of the file ``name`` hold."""
+    lines = list(lines)
+    known = () if any(x.startswith("# ") for x in lines) else used  # or a title would be a comment
     lines = ["" if line.startswith("# ") else composed(line) for line in lines]
     filled = {number: line.rstrip() for number, line in enumerate(lines, 1) if line.strip()}
     texts = list(filled.values())
@@ -49,32 +50,32 @@ def parse_hierarchy(name: str, lines: Iterable[str], used: Collection[str] = ())
         if texts and re.match(r'\s*[\[{]\s*($|["\[{])', texts[0]):
             raise InputError("this is JSON; expected a parent, a tab and a child on each line")
         if any("\t" in text.lstrip() for text in texts):
-            return _from_families(_cells(lines, "\t"), used, only_pairs=False)
+            return _from_families(_cells(lines, "\t"), known, only_pairs=False)
         if any(map(_HFT_CNN.match, texts)):
-            return _from_paths({n: hft_cnn_path(x.split("<")[-1]) for n, x in filled.items()}, used)
+            return _from_paths(
+                {n: hft_cnn_path(x.split("<")[-1]) for n, x in filled.items()}, known
+            )
         if ending(name) == ".csv":
-            return _from_families(_cells(lines, _delimiter(lines)), used, only_pairs=True)
+            return _from_families(_cells(lines, _delimiter(lines)), known, only_pairs=True)
         if any(">" in text for text in texts):
-            return _from_paths(dict(_paths(filled)), used)
+            return _from_paths(dict(_paths(filled)), known)
         for number, text in filled.items():
             if text[0].isspace():
                 raise InputError(f"line {number}: indented; write 'parent > child' on each line")
         for delimiter in ",; ":
-            if _are_edges(texts, delimiter) and not any(
-                delimiter in x and x in used for x in texts
-            ):
-                return _from_families(_cells(lines, delimiter), used, only_pairs=True)
-        _check_title({number: [text] for number, text in filled.items()}, used)
+            if _are_edges(texts, delimiter, used):
+                return _from_families(_cells(lines, delimiter), known, only_pairs=True)
+        _check_title({number: [text] for number, text in filled.items()}, known)
         return Hierarchy.from_edges((), texts)
 
 
-def _are_edges(texts: list[str], delimiter: str) -> bool:
-    """Every line is a pair; or all but a few at the top are, and their names link up."""
-    pairs = list(dropwhile(lambda names: len(names) != 2, (x.split(delimiter) for x in texts)))
-    if any(len(names) != 2 for names in pairs):
+def _are_edges(texts: list[str], delimiter: str, used: Collection[str]) -> bool:
+    """Every line is a pair; or most are, and the data has a name that stands only in them."""
+    pairs = [text for text in texts if text.count(delimiter) == 1]
+    if any(pair in used for pair in pairs):
         return False
-    are_linked = len({name.strip() for names in pairs for name in names}) < 2 * len(pairs)
-    return len(pairs) == len(texts) or (are_linked and 2 * len(pairs) > len(texts))
+    names = {name.strip() for pair in pairs for name in pair.split(delimiter)} - {*texts}
+    return len(pairs) == len(texts) or (2 * len(pairs) > len(texts) and not names.isdisjoint(used))
 
 
 def _from_paths(rows: Cells, used: Collection[str]) -> Hierarchy:

@@ -36,7 +36,7 @@ def write_predictions(
     """
     if format not in (None, "jsonl", *_DELIMITERS):
         raise InputError(f"cannot write the format {format!r}; choose from jsonl, csv, tsv")
-    if out and ending(out) in NOT_TEXT:
+    if out and not format and ending(out) in NOT_TEXT:
         raise InputError(f"{out}: cannot write this kind of file; end it in .csv, .tsv or .jsonl")
     delimiter = _DELIMITERS.get(format or ending(out or "-").lstrip("."))
     with _standard_output() if out in (None, "-", Path("-")) else writing(Path(str(out))) as file:
