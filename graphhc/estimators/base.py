@@ -90,6 +90,7 @@ class HierarchicalClassifier(BaseEstimator, ABC):
         """
         self.__dict__.pop("decoder_", None)  # a fit that fails must not look like one that ended
         self.max_words_ = None
+        self._check_parameters()
         check_settings(self.decoding, self.threshold, self.top_k)
         try:
             check_random_state(self.random_state)
@@ -195,6 +196,9 @@ class HierarchicalClassifier(BaseEstimator, ABC):
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+
+    def _check_parameters(self) -> None:
+        """Refuse values of the subclass's parameters that mean nothing."""
 
     @abstractmethod
     def _fit(self, train: Examples, valid: Examples, checkpoint: Path | None) -> None:

@@ -68,7 +68,6 @@ class NeuralClassifier(HierarchicalClassifier):
     }
 
     def _fit(self, train: Examples, valid: Examples, checkpoint: Path | None) -> None:
-        self._check_parameters()
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         also = [*self.hierarchy_.texts, *valid.texts]
         fit_lexicon = self._lexicon.fit

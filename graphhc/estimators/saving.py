@@ -56,6 +56,8 @@ def unpack(
             )
     hierarchy = Hierarchy.from_dict(meta["hierarchy"])
     model = estimator(**{"hierarchy": hierarchy, **meta["params"], **params})
+    if params:
+        model._check_parameters()
     model.hierarchy_, model.paths_, model.held_out_ = hierarchy, meta["paths"], None
     model.label_counts_, model.max_words_ = arrays.pop("label_counts_"), meta["max_words"]
     tree = unflatten(meta.get("label_tree"), arrays)

@@ -113,7 +113,7 @@ def test_evaluate_writes_the_confusions_at_each_parent(cli, refused, trained):
 
 
 def test_set_changes_the_decoding(cli, refused, trained):
-    assert "beam must be int" in refused("predict", trained, "test.jsonl", "--set", "beam=wide")
+    assert "beam must be a whole" in refused("predict", trained, "test.jsonl", "--set", "beam=wide")
     found = json.loads(cli("evaluate", trained, "test.jsonl", "--json", "--set", "top_k=1").out)
     assert found["decoding"] == {"rule": "top-k", "top_k": 1}
     assert found["levels"][1]["micro_f1"] == 0

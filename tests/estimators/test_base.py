@@ -102,6 +102,8 @@ def test_a_parameter_of_training_may_be_repeated_on_loading_but_not_changed(tmp_
     assert load(tmp_path, features=(50, 20)).score(TEXTS, PATHS) == 1
     with pytest.raises(InputError, match="trained with tokenizer=None"):
         load(tmp_path, tokenizer=str.split)
+    with pytest.raises(InputError, match="unknown votes 'Cosine'"):
+        load(tmp_path, votes="Cosine")
 
 
 def test_an_own_tokenizer_is_passed_back_to_load(tmp_path):

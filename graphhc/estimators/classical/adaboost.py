@@ -37,8 +37,8 @@ class HMCAdaBoostClassifier(BagOfWordsClassifier):
 
     _dense_targets = True
 
-    def _check_params(self) -> None:
-        super()._check_params()
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
         check_counts(rounds=self.rounds, features=self.features)
         check_positive(at_most=1, ancestor_confidence=self.ancestor_confidence)
 

@@ -73,7 +73,6 @@ class BagOfWordsClassifier(HierarchicalClassifier):
         return np.array([self.vocabulary_.term(i) for i in range(len(self.vocabulary_))], object)
 
     def _fit(self, train: Examples, valid: Examples, checkpoint: Path | None) -> None:
-        self._check_params()
         self.balance_ = self._balance(self.hierarchy_, self.label_counts_, self.minority)
         labels = np.count_nonzero(self.label_counts_)
         documents = round(self.balance_.rates(train.targets).sum())
@@ -103,7 +102,7 @@ class BagOfWordsClassifier(HierarchicalClassifier):
         bags = self._read_anew(examples.texts)
         return resample(bags, examples.targets, self.balance_, self.seed_)
 
-    def _check_params(self) -> None:
+    def _check_parameters(self) -> None:
         check_counts(min_count=self.min_count, min_documents=self.min_documents)
         check_positive(at_most=1, max_documents=self.max_documents)
         if self.word_pairs not in (None, True, False):

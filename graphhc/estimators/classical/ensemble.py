@@ -39,8 +39,8 @@ class EnsembleClassifier(BagOfWordsClassifier):
 
     _dense_targets = True
 
-    def _check_params(self) -> None:
-        super()._check_params()
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
         check_counts(trees=self.trees)
         if not isinstance(self.members, list | tuple) or not self.members:
             raise InputError(f"members must be a list of names, not {self.members!r}")

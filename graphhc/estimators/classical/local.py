@@ -135,8 +135,8 @@ class LocalClassifier(BagOfWordsClassifier):
         self.hierarchy = None if self.hierarchy is None else new
         return self
 
-    def _check_params(self) -> None:
-        super()._check_params()
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
         check_known(self.strategy, STRATEGIES, "strategy")
         check_known(self.mode, MODES, "mode")
         check_known(self.weighting, ["auto", "counts", "tfidf"], "weighting")

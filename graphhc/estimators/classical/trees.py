@@ -66,8 +66,8 @@ class HMCTreeClassifier(BagOfWordsClassifier):
                 absent, present = tree.branches[node]
                 waiting += [(absent, terms), (present, [*terms, term])]
 
-    def _check_params(self) -> None:
-        super()._check_params()
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
         check_counts(features=self.features, min_samples_leaf=self.min_samples_leaf)
         check_counts(max_depth=1 if self.max_depth is None else self.max_depth)
 
