@@ -33,7 +33,7 @@ def best_of_rows(rows: np.ndarray, values: np.ndarray, k: int) -> np.ndarray:
     lengths = np.bincount(rows)
     best = np.ones(len(rows), bool)
     if len(rows) > 8 * k * len(lengths) > 0:  # most values are then not worth sorting
-        best = values >= _floors(lengths, values, k).repeat(lengths)
+        best = ~(values < _floors(lengths, values, k).repeat(lengths))
     crowded = (best & (lengths > k).repeat(lengths)).nonzero()[0]
     if len(crowded):
         rows, values = rows[crowded], values[crowded].astype(np.float64)

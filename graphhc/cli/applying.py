@@ -106,6 +106,7 @@ def explain(
     hierarchy = model.hierarchy_
     lines = (line.strip() for _, line in read_lines("-") if line.strip())
     for number, text in enumerate(lines if texts in (None, [], ["-"]) else texts or ()):
+        text = str(data.first_words(text, model.max_words_)) if model.max_words_ else text
         scores, rows = model.predict_proba([text]), []
         for label, words in model.explain(text, top).items():
             name = f"{display(label)} {hierarchy.descriptions.get(label, '')}".strip()

@@ -90,6 +90,6 @@ class TransformerEncoder(nn.Module):
     def _read(self, x: Tensor, mask: Tensor) -> Tensor:
         for layer in self.model.modules() if self.model.training else ():
             if hasattr(layer, "is_causal"):  # how transformers marks an attention layer
-                layer.training = x.shape[1] <= _LONGEST_DROPPED
+                layer.training = x.shape[1] <= _LONGEST_DROPPED or not x.is_cpu
         with fast_products(x, self.training):
             return self.model(inputs_embeds=x, attention_mask=mask.long())[0].float()

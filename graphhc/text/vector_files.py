@@ -10,7 +10,7 @@ import numpy as np
 from graphhc.errors import InputError
 
 _HEADER = re.compile(rb"\s*(\d+)\s+(\d+)\s*")  # the number of words, and the width
-_ENDS_IN_A_NUMBER = re.compile(rb"\s-?\d\S*$")
+_ENDS_IN_A_NUMBER = re.compile(rb"\s[-+]?\.?\d\S*$")
 
 
 def read_vectors(path: Path) -> tuple[np.ndarray, list[str]]:
@@ -42,17 +42,20 @@ def _from_text(lines: Iterable[bytes]) -> tuple[np.ndarray, list[str]]:
     vectors: dict[str, np.ndarray] = {}
     promised, found, width = 0, 0, 0
     for row, line in enumerate(lines, 1):
-        if not (line := line.removeprefix(BOM_UTF8).strip()):
+        line = line.removeprefix(BOM_UTF8).rstrip()
+        if not line:
             continue
         if not width and (header := _HEADER.fullmatch(line)):
             promised, width = map(int, header.groups())
             continue
         width = width or max(len(line.split()) - 1, 1)
         word, *numbers = line.rsplit(None, min(width, len(line)))
+        found += 1
+        if line[:1].isspace() and len(numbers) == width - 1:  # the word is itself white space
+            continue
         if len(numbers) < width or _ENDS_IN_A_NUMBER.search(word):
             raise ValueError(f"line {row} is not a word and {width} numbers")
-        vectors.setdefault(word.decode(), np.array(numbers, np.float32))
-        found += 1
+        vectors.setdefault(word.strip().decode(), np.array(numbers, np.float32))
     if found < max(promised, 1):
         raise ValueError(f"it ends after {found:,} words")
     return np.stack(list(vectors.values())), list(vectors)
