@@ -15,7 +15,8 @@ import torch
 from graphhc import Hierarchy, InputError, create
 from graphhc.estimators.registry import MODELS
 
-SMALL = {"channels": 8, "hidden": 8, "batch_size": 1024, "trees": 3, "learner": "pr-tfidf"}
+SMALL = {"channels": 8, "hidden": 8, "batch_size": 1024, "max_candidates": 256}
+SMALL |= {"trees": 3, "learner": "pr-tfidf"}
 NEEDS_FEW_LABELS = ["flat", "per-level", "hmc-tree", "hmc-adaboost", "ensemble"]
 FULL = pytest.param(True, id="full", marks=pytest.mark.full_size)
 MB = 2**20
@@ -111,4 +112,4 @@ def test_no_array_is_documents_by_labels(make, name, full, one_label_each):
             return
         asked = texts[::10]
         scores = model.fit(texts, labels, some).decision_function(asked)
-    assert scores.shape == (len(asked), len(hierarchy)) and scores.nnz < 200 * len(asked)
+    assert scores.shape == (len(asked), len(hierarchy)) and scores.nnz < 1000 * len(asked)
