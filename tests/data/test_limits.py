@@ -24,15 +24,20 @@ def small_limits(monkeypatch):
         ("a.csv", HEADER + '"' + "x\n" * 501, "row 2: a cell, perhaps with an unclosed"),
         ("a.csv", HEADER + "x," + "y" * 501, "row 2: the cell of labels: longer than"),
         ("a.csv", HEADER + "x," + "y>" * 101, "the path from 'y' > 'y' is more than 100 levels"),
-        ("a.jsonl", '{"text":' + "[" * 990, "line 1: .*nested too deeply"),
         ("root/Pet/a.txt", "x\n" * 501, "longer than the limit of 1,000"),
     ],
-    ids=["line", "cell", "labels", "path", "nesting", "file"],
+    ids=["line", "cell", "labels", "path", "file"],
 )
 def test_too_much_is_refused(write, tmp_path, name, content, message):
     write(name, content)
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         load_files(tmp_path / name.split("/")[0])
+
+
+def test_deeply_nested_lists_are_refused(write, monkeypatch):
+    monkeypatch.undo()  # the depth that Python takes depends on its version
+    with pytest.raises(InputError, match=r"a.jsonl, line 1: .*nested too deeply"):
+        load_files(write("a.jsonl", '{"text":' + "[" * 1_000_000))
 
 
 @pytest.mark.parametrize(("ending", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])

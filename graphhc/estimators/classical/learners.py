@@ -133,8 +133,9 @@ class MaxEnt(Learner):
     def logits(self, x: csr_array, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(C=self.C or 100.0, solver="newton-cg", tol=1e-4)
-        model.fit(x.astype(np.float64), target)
+        model, C = LogisticRegression(solver="newton-cg", tol=1e-4), self.C or 100.0
+        penalty = {"alpha": 1 / C} if hasattr(model, "alpha") else {"C": C}  # since version 1.10
+        model.set_params(**penalty).fit(x.astype(np.float64), target)
         return model.coef_, model.intercept_
 
 
