@@ -102,11 +102,12 @@ def explain(
     from graphhc.data.streams import read_lines
     from graphhc.experiments.tables import aligned, printable
     from graphhc.labels import display
+    from graphhc.text.tokenizer import first_words
 
     hierarchy = model.hierarchy_
     lines = (line.strip() for _, line in read_lines("-") if line.strip())
     for number, text in enumerate(lines if texts in (None, [], ["-"]) else texts or ()):
-        text = str(data.first_words(text, model.max_words_)) if model.max_words_ else text
+        text = str(first_words(text, model.max_words_))
         scores, rows = model.predict_proba([text]), []
         for label, words in model.explain(text, top).items():
             name = f"{display(label)} {hierarchy.descriptions.get(label, '')}".strip()

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from graphhc.data.readers import read_records as read_records
     from graphhc.data.records import Dataset as Dataset
     from graphhc.data.records import Record as Record
-    from graphhc.data.splits import first_words as first_words
     from graphhc.data.splits import folds as folds
     from graphhc.data.writers import write_predictions as write_predictions
 
@@ -25,7 +24,6 @@ _MODULES = {
     "Dataset": "records",
     "ReadOptions": "options",
     "Record": "records",
-    "first_words": "splits",
     "folds": "splits",
     "format_label": "cells",
     "guard": "cells",

@@ -177,8 +177,7 @@ class HierarchicalClassifier(BaseEstimator, ABC):
     def _read(self, X: Any) -> list[Text]:
         """Check texts for a fitted model, and return as much of each as it reads."""
         self._check_fitted()
-        texts = as_texts(X)
-        return [first_words(text, self.max_words_) for text in texts] if self.max_words_ else texts
+        return [first_words(text, self.max_words_) for text in as_texts(X)]
 
     def _hooks(self) -> Self | OnTree:
         """Return what to call the subclass's methods on."""

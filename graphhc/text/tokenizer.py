@@ -16,9 +16,8 @@ Tokenizer = Callable[[str], Sequence[str]]
 
 # Words in these scripts have no spaces between them, or (Korean) carry their particles with
 # them. Each character is a token, and the edges of the word graph join them up again.
-_UNSPACED = (
-    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
-)
+_NO_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_UNSPACED = rf"[{_NO_SPACES}\p{{Hangul}}]"
 _SOFT_HYPHEN = "\u00ad"  # invisible, inside the words of web pages and typeset text
 _SYMBOLS = "$?!%#+"  # the ASCII marks that are tokens
 _TOKEN = regex.compile(
@@ -29,7 +28,6 @@ _TOKEN = regex.compile(
 _SPACED = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in _SYMBOLS else 32 for b in range(256))
 _MARK = r"[\P{ccc=0}\u0f73\u0f75\u0f81\uff9e\uff9f]"  # or what decomposes into one
 _PILED_MARKS = regex.compile(rf"{_MARK}{{30}}(?={_MARK})")
-_NO_SPACES = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _WORD = regex.compile(rf"[{_NO_SPACES}][\p{{M}}\p{{P}}]*|[^\s{_NO_SPACES}]+")
 
 
@@ -58,8 +56,10 @@ def count_words(text: str) -> int:
     return len(_WORD.findall(text))
 
 
-def first_words(text: Text, count: int) -> Text:
-    """Cut a text after ``count`` words. In scripts without spaces, a character is a word."""
+def first_words(text: Text, count: int | None) -> Text:
+    """Cut a text after ``count`` words, if any. In unspaced scripts, a character is a word."""
+    if not count:
+        return text
     if not isinstance(text, str):
         return text[:count]
     last = next(islice(_WORD.finditer(text), count - 1, None), None)

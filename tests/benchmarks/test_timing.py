@@ -4,7 +4,7 @@ from benchmarks import timing
 def test_the_methods_of_a_neural_and_a_classical_model_are_timed(capsys):
     assert timing.main(["graphhc", "flat", "--size", "small"]) == 0
     rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines()[-2:]]
-    assert "graphhc" in rows[0][0] and "flat" in rows[1][0]
+    assert [row[0].strip("| ") for row in rows] == ["graphhc", "flat"]
     assert all(len(row) == 7 and int(row[2].replace(",", "")) > 0 for row in rows)
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphhc.data import Dataset, Record, first_words, folds
+from graphhc.data import Dataset, Record, folds
 from graphhc.data.splits import hold_out, shorten
 from graphhc.errors import InputError
 
@@ -38,20 +38,6 @@ def test_hold_out_is_a_fixed_partition():
     assert len(held) == 3
     assert sorted(rest + held, key=RECORDS.index) == RECORDS
     assert hold_out(RECORDS, 0.1) == (rest, held)
-
-
-@pytest.mark.parametrize(
-    ("text", "cut"),
-    [
-        ("it's  a\ncat, no", "it's  a\ncat,"),
-        ("short one", "short one"),
-        ("小猫，吃鱼", "小猫，吃"),
-        ("고양이가 생선을 먹는다 오늘", "고양이가 생선을 먹는다"),
-        (["a", "b c", "d", "e"], ["a", "b c", "d"]),
-    ],
-)
-def test_first_words(text, cut):
-    assert first_words(text, 3) == cut
 
 
 def test_zero_words_are_refused():

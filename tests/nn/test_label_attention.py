@@ -62,3 +62,7 @@ def test_a_label_attends_to_the_word_that_matches_it_even_at_a_large_scale():
 def test_heads_must_divide_the_channels(heads):
     with pytest.raises(ValueError, match="heads must divide the 4 channels"):
         LabelAttention(4, heads)
+
+
+def test_shared_queries_over_no_words_score_zero():
+    assert LabelAttention(4).double()(torch.ones(3, 4).double(), *words([0])).tolist() == [[0] * 3]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphhc.text import tokenize
-from graphhc.text.tokenizer import tokens_of
+from graphhc.text.tokenizer import first_words, tokens_of
 
 
 @pytest.mark.parametrize(
@@ -58,3 +58,18 @@ def test_ready_tokens_pass_and_an_own_function_is_used():
 def test_a_pile_of_marks_is_put_in_order_thirty_at_a_time_and_none_is_lost():
     (token,) = tokenize("x" + "\u0301\u0323" * 45)
     assert token[1:].split("\u034f") == ["\u0323" * 15 + "\u0301" * 15] * 3
+
+
+@pytest.mark.parametrize(
+    ("text", "cut"),
+    [
+        ("it's  a\ncat, no", "it's  a\ncat,"),
+        ("short one", "short one"),
+        ("小猫，吃鱼", "小猫，吃"),
+        ("고양이가 생선을 먹는다 오늘", "고양이가 생선을 먹는다"),
+        (["a", "b c", "d", "e"], ["a", "b c", "d"]),
+    ],
+)
+def test_first_words(text, cut):
+    assert first_words(text, 3) == cut
+    assert first_words(text, None) == text
